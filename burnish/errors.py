@@ -1,0 +1,57 @@
+"""What can go wrong, and the exit status that the command line gives for it."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class BurnishError(Exception):
+    """An operation failed for a reason that its message explains in full."""
+
+    exit_status = 1
+
+
+class InputError(BurnishError):
+    """A file, argument or setting is wrong. Nothing was spent."""
+
+    exit_status = 2
+
+
+class RefusedError(BurnishError):
+    """A change was refused, such as a promotion without evidence."""
+
+    exit_status = 3
+
+
+class ModelError(BurnishError):
+    """A model gave no reply.
+
+    `lasting` is true when the next request would fail too (an outage, a refused key), and false when this
+    request alone was at fault (it overflowed the context, say).
+    """
+
+    def __init__(self, message: str, *, lasting: bool = True) -> None:
+        super().__init__(message)
+        self.lasting = lasting
+
+
+class BudgetError(BurnishError):
+    """The next call or rollout does not fit in the budget, so it was not started."""
+
+
+class StoppedError(BurnishError):
+    """The operation is shutting down, so the call was not started."""
+
+
+class Unmeasured(BaseException):
+    """`Judge.metric` could not measure a draft.
+
+    DSPy's optimizers score any `Exception` as 0, so this derives from `BaseException` to stop them instead.
+    """
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known word, or lists them when none is near."""
+    choices = sorted(known)
+    if near := difflib.get_close_matches(word.lower(), choices, n=1):
+        return f"Did you mean '{near[0]}'?"
+    return f"Choose from: {', '.join(choices)}." if choices else "There are none."

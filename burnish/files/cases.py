@@ -1,0 +1,94 @@
+"""Cases from rows, whether those came from a file, the command line or Python."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from burnish.errors import InputError, suggestion
+from burnish.files.rows import Cell, read_rows
+from burnish.records import Case, from_json, to_json
+
+MAX_CASE_BYTES = 4_000_000
+_KNOWN = ("input", "id", "expected", "sources", "split", "group", "pinned")
+_SPLITS = {"train": "train", "val": "val", "validation": "val", "dev": "val", "test": "test"}
+_SHAPES = {
+    "input": 'a text, or a list of {"role": "user" or "assistant", "content": ...}',
+    "sources": 'a list of texts, or of {"text": ..., "date": ...}',
+    "pinned": "true or false",
+}
+
+
+def read_cases(path: Path) -> list[Case]:
+    cases = []
+    named: dict[str, Case] = {}
+    for place, row in read_rows(path, column="input"):
+        case = parse_case(row, place)
+        if named.setdefault(case.id, case).content_digest != case.content_digest:
+            raise InputError(f"{place}: the id '{case.id}' is already used by another case.")
+        cases.append(case)
+    return cases
+
+
+def read_outputs(path: Path) -> list[tuple[Case, str]]:
+    """Rows that already have an `output`, which may be empty, and need have no `input`."""
+    rows = [(place, *_take(row, "output")) for place, row in read_rows(path, column="output")]
+    for place, output, _ in rows:
+        if output is None and path.suffix.lower() not in (".csv", ".tsv"):  # a table's empty cell is an empty output
+            raise InputError(f"{place}: the row has no 'output'.")
+    return [(parse_case(row, place, needs_input=False), _as_text(output)) for place, output, row in rows]
+
+
+def parse_case(row: Mapping[str, Any], place: str, *, needs_input: bool = True) -> Case:
+    known: dict[str, Any] = {}
+    fields: dict[str, Any] = {}
+    for name, value in row.items():
+        word = name.strip().casefold()
+        if word in known:
+            raise InputError(f"{place}: '{word}' is given twice.")
+        if word not in _KNOWN:
+            fields[name.strip()] = value.structured() if isinstance(value, Cell) else value
+        elif value is not None and value != "":
+            known[word] = value
+    if needs_input and not (_as_text(known.get("input")).strip() and known["input"] != []):
+        raise InputError(f"{place}: the case has no 'input', or it is empty.")
+    try:
+        values = to_json({"input": "", **{n: _tidy(n, value, place) for n, value in known.items()}, "fields": fields})
+        size = len(json.dumps(values, ensure_ascii=False).encode())
+        case = from_json(Case, values)
+    except ValidationError as error:
+        name = str(error.errors()[0]["loc"][0])
+        raise InputError(f"{place}: '{name}' must be {_SHAPES.get(name, 'a text')}.") from None
+    except ValueError as error:  # text that is not Unicode, or values nested without end
+        raise InputError(f"{place}: the case cannot be stored as JSON ({error}).") from None
+    if size > MAX_CASE_BYTES:
+        raise InputError(f"{place}: the case has {size:,} bytes, and the limit is {MAX_CASE_BYTES:,}.")
+    if case.turns[-1].role != "user" or (needs_input and not all(turn.content.strip() for turn in case.turns)):
+        raise InputError(f"{place}: a conversation must end with the user's turn, and have no empty turn.")
+    return case if case.id else replace(case, id=case.content_digest[:12])
+
+
+def _tidy(name: str, value: Any, place: str) -> Any:
+    if name == "sources":
+        value = value.structured() if isinstance(value, Cell) else value
+        listed = value if isinstance(value, list | tuple) else [value]
+        return [{"text": str(source)} if isinstance(source, str) else source for source in listed]
+    if name == "split":
+        if (word := str(value).strip().casefold()) not in _SPLITS:
+            raise InputError(f"{place}: '{value}' is not a split. {suggestion(word, ['train', 'val', 'test'])}")
+        return _SPLITS[word]
+    return str(value) if name != "expected" and isinstance(value, int | float | Cell) else value
+
+
+def _take(row: dict[str, Any], wanted: str) -> tuple[Any, dict[str, Any]]:
+    name = next((name for name in row if name.strip().casefold() == wanted), wanted)
+    return row.pop(name, None), row
+
+
+def _as_text(value: Any) -> str:
+    if value is None:
+        return ""
+    return str(value) if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)

@@ -1,0 +1,68 @@
+"""A user's own Python, named as `file.py:name` or `package.module:name`."""
+
+import importlib
+import inspect
+import sys
+import types
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from burnish.errors import InputError, suggestion
+from burnish.files.text import read_text
+from burnish.records import digest
+
+
+@dataclass(frozen=True)
+class UserCode:
+    call: Callable[..., Any]
+    source: str
+    """The text of the file that defines it, which evidence is tied to."""
+
+
+def load_code(reference: str | Callable[..., Any], folder: Path) -> UserCode:
+    if callable(reference):
+        return UserCode(reference, _source_of(reference))
+    home, _, name = reference.rpartition(":")
+    if not home:
+        raise InputError(f"'{reference}' must look like 'checks.py:name' or 'package.module:name'.")
+    try:
+        module, source = _run_file(folder / home) if home.endswith(".py") else _import(home)
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        place = folder / home if home.endswith(".py") else home
+        raise InputError(f"{place}: importing it raised {type(error).__name__}: {error}") from None
+    found = getattr(module, name, None)
+    if not callable(found):
+        offered = [word for word, value in vars(module).items() if callable(value) and not word.startswith("_")]
+        raise InputError(f"{home} defines no '{name}'. {suggestion(name, offered)}")
+    return UserCode(found, source)
+
+
+def _run_file(path: Path) -> tuple[types.ModuleType, str]:
+    """Run the very text that is fingerprinted: Python's bytecode cache can miss an edit made within a second."""
+    source = read_text(path, 10_000_000).replace("\r\n", "\n")
+    name = f"burnish_user_{digest([str(path.resolve()), source])}"
+    if name not in sys.modules:
+        module = sys.modules[name] = types.ModuleType(name)
+        module.__file__ = str(path)
+        try:
+            exec(compile(source, path, "exec"), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name], source
+
+
+def _import(name: str) -> tuple[types.ModuleType, str]:
+    module = importlib.import_module(name)
+    return module, _source_of(module)
+
+
+def _source_of(thing: Any) -> str:
+    try:
+        return inspect.getsource(thing)
+    except (OSError, TypeError):  # typed at a prompt, or not written in Python
+        return ""

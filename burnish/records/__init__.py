@@ -1,0 +1,47 @@
+"""The frozen types that every other layer speaks."""
+
+from burnish.records.cases import Case, Source, Split, Turn
+from burnish.records.codec import digest, from_json, to_json
+from burnish.records.drafts import Attempt, Draft, Finding, Held, HoldReason, Shipped, Step, Trace, Usage, Verdict
+from burnish.records.runs import (
+    EDIT_SOURCES,
+    Candidate,
+    CandidateJudged,
+    Components,
+    Edit,
+    EditSource,
+    Event,
+    Progress,
+    Rollout,
+    RoundEnded,
+)
+
+__all__ = [
+    "EDIT_SOURCES",
+    "Attempt",
+    "Candidate",
+    "CandidateJudged",
+    "Case",
+    "Components",
+    "Draft",
+    "Edit",
+    "EditSource",
+    "Event",
+    "Finding",
+    "Held",
+    "HoldReason",
+    "Progress",
+    "Rollout",
+    "RoundEnded",
+    "Shipped",
+    "Source",
+    "Split",
+    "Step",
+    "Trace",
+    "Turn",
+    "Usage",
+    "Verdict",
+    "digest",
+    "from_json",
+    "to_json",
+]

@@ -1,0 +1,82 @@
+"""One input to a skill, with whatever is known about it."""
+
+import json
+import unicodedata
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from burnish.records.codec import digest
+
+Split = Literal["train", "val", "test"]
+
+
+@dataclass(frozen=True)
+class Turn:
+    role: Literal["user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Source:
+    text: str
+    date: str | None = None
+
+
+@dataclass(frozen=True)
+class Case:
+    """Read any field as `case["facts"]` or `case.get("facts")`; the names ignore letter case."""
+
+    input: str | tuple[Turn, ...]
+    id: str = ""
+    expected: Any = None
+    sources: tuple[Source, ...] = ()
+    split: Split | None = None
+    group: str | None = None
+    pinned: bool = False
+    fields: dict[str, Any] = field(default_factory=dict)
+    origin: Literal["file", "production"] = "file"
+
+    def get(self, name: str, default: Any = None) -> Any:
+        wanted = name.casefold()
+        if wanted in ("input", "id", "expected", "sources", "group"):
+            value = getattr(self, wanted)
+        elif name in self.fields:
+            value = self.fields[name]
+        else:
+            value = next((value for key, value in self.fields.items() if key.casefold() == wanted), None)
+        return default if value is None or value == () else value
+
+    def __getitem__(self, name: str) -> Any:
+        if (value := self.get(name)) is None:
+            raise KeyError(name)
+        return value
+
+    def __contains__(self, name: str) -> bool:
+        return self.get(name) is not None
+
+    @property
+    def turns(self) -> tuple[Turn, ...]:
+        return (Turn("user", self.input),) if isinstance(self.input, str) else self.input
+
+    @property
+    def text(self) -> str:
+        """The input as one text, a conversation included."""
+        if len(self.turns) == 1:
+            return self.turns[0].content
+        return "\n".join(f"{turn.role}: {turn.content}" for turn in self.turns)
+
+    @property
+    def expected_text(self) -> str | None:
+        if self.expected is None or isinstance(self.expected, str):
+            return self.expected
+        return json.dumps(self.expected, ensure_ascii=False)
+
+    @property
+    def key(self) -> str:
+        """The same for inputs that differ only in letter case, spacing or Unicode form."""
+        return digest(" ".join(unicodedata.normalize("NFKC", self.text).casefold().split()).encode())
+
+    @property
+    def content_digest(self) -> str:
+        """Covers all that a runner or a check can act on."""
+        return digest([self.input, self.expected, self.sources, self.fields])

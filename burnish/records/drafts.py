@@ -1,0 +1,142 @@
+"""What a runner writes, what the judge says of it, and what the gate does."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from burnish.records.cases import Case
+
+
+@dataclass(frozen=True)
+class Usage:
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0.0
+    """US dollars, or None when any call's price is unknown."""
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.calls + other.calls,
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            None if self.cost is None or other.cost is None else self.cost + other.cost,
+        )
+
+    def __mul__(self, times: int) -> "Usage":
+        cost = None if self.cost is None else self.cost * times
+        return Usage(self.calls * times, self.input_tokens * times, self.output_tokens * times, cost)
+
+
+@dataclass(frozen=True)
+class Step:
+    """One predictor's part in a draft."""
+
+    component: str
+    inputs: dict[str, Any]
+    outputs: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Draft:
+    output: str
+    steps: tuple[Step, ...] = ()
+    fault: str | None = None
+    """What the skill did wrong in writing it, such as running past the token limit. A faulty draft fails."""
+    prediction: Any = field(default=None, compare=False, repr=False)
+    """The `dspy.Prediction`, when a user's program wrote the draft."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What one check says of one draft. A check sets the first fields, and the judge the rest."""
+
+    score: float | None
+    """From 0 to 1, or None when the check could not measure."""
+    feedback: str = ""
+    """What is wrong with this draft."""
+    fix: str = ""
+    """An instruction that would prevent the fault on any case. It may be copied into the skill."""
+    dimension: str = "task"
+    step: int | None = None
+    check: str = ""
+    weight: float = 1.0
+    passed: bool = False
+    blocking: bool = False
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: Literal["pass", "fail", "unmeasured"]
+    score: float | None
+    """The weighted mean of the findings, 0 when blocked, None when unmeasured."""
+    findings: tuple[Finding, ...]
+
+    @property
+    def passed(self) -> bool:
+        return self.status == "pass"
+
+    @property
+    def faults(self) -> tuple[Finding, ...]:
+        """The measured findings that lost points."""
+        return tuple(finding for finding in self.findings if finding.score is not None and finding.score < 1)
+
+    @property
+    def feedback(self) -> str:
+        """Each fault with its fix, a line each."""
+        return "\n".join(f"- {finding.feedback} {finding.fix}".rstrip() for finding in self.faults)
+
+    @property
+    def error(self) -> str:
+        """Why the verdict is unmeasured."""
+        return " ".join(f"{finding.check}: {finding.feedback}" for finding in self.findings if finding.score is None)
+
+    @classmethod
+    def unmeasured(cls, check: str, cause: str) -> "Verdict":
+        return cls("unmeasured", None, (Finding(None, cause, check=check),))
+
+
+@dataclass(frozen=True)
+class Attempt:
+    draft: Draft
+    verdict: Verdict
+    seconds: float = 0.0
+
+
+HoldReason = Literal["failed", "unmeasured"]
+
+
+@dataclass(frozen=True)
+class Shipped:
+    output: str
+    verdict: Verdict
+    attempts: tuple[Attempt, ...]
+    trace_id: str = ""
+    status: Literal["shipped"] = "shipped"
+
+
+@dataclass(frozen=True)
+class Held:
+    """Has no `output`, so that a caller cannot publish it by mistake."""
+
+    reason: HoldReason
+    verdict: Verdict
+    attempts: tuple[Attempt, ...]
+    trace_id: str = ""
+    status: Literal["held"] = "held"
+
+
+@dataclass(frozen=True)
+class Trace:
+    id: str
+    skill: str
+    version: int
+    status: Literal["shipped", "held"]
+    case: Case
+    attempts: tuple[Attempt, ...]
+    usage: dict[str, Usage]
+    """By role."""
+    started_at: float

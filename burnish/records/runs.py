@@ -1,0 +1,79 @@
+"""Candidates, and the events that a search emits about them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from burnish.records.cases import Case
+from burnish.records.codec import digest
+from burnish.records.drafts import Draft, Usage, Verdict
+
+Components = Mapping[str, str]
+EditSource = Literal["checks", "reflector", "examples"]
+EDIT_SOURCES: tuple[EditSource, ...] = get_args(EditSource)
+
+
+@dataclass(frozen=True)
+class Edit:
+    """`add` a rule, `replace` or `delete` the text `old`, or show `text` as the `example` output for input `old`."""
+
+    action: Literal["add", "replace", "delete", "example"]
+    component: str
+    source: EditSource
+    text: str = ""
+    old: str = ""
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    components: dict[str, str]
+    parent: str | None = None
+    edits: tuple[Edit, ...] = ()
+    """Every edit since the seed, in order."""
+
+    @property
+    def id(self) -> str:
+        return digest(self.components)[:12]
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.components.values()))
+
+
+@dataclass(frozen=True)
+class Rollout:
+    case: Case
+    draft: Draft
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class Progress:
+    phase: Literal["loading", "search", "test", "eval", "tracking"]
+    done: int = 0
+    total: int = 0
+
+
+@dataclass(frozen=True)
+class CandidateJudged:
+    round: int
+    candidate: Candidate
+    fate: Literal["seed", "accepted", "rejected", "refused"]
+    """`refused` by a guard before any rollout, `rejected` on train cases, or `accepted` and validated."""
+    source: EditSource | None = None
+    reason: str = ""
+    score: float | None = None
+    """The mean on the validation cases."""
+
+
+@dataclass(frozen=True)
+class RoundEnded:
+    round: int
+    best: float
+    frontier: tuple[str, ...]
+    rollouts: int
+    usage: dict[str, Usage]
+
+
+Event = Progress | CandidateJudged | RoundEnded
