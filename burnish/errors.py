@@ -34,12 +34,12 @@ class ModelError(BurnishError):
         self.lasting = lasting
 
 
-class BudgetError(BurnishError):
-    """The next call or rollout does not fit in the budget, so it was not started."""
-
-
 class StoppedError(BurnishError):
-    """The operation is shutting down, so the call was not started."""
+    """The whole operation cannot go on. Unlike other errors, this is never recorded as one case's result."""
+
+
+class BudgetError(StoppedError):
+    """The next call or rollout does not fit in the budget, so it was not started."""
 
 
 class Unmeasured(BaseException):

@@ -42,6 +42,14 @@ def read_outputs(path: Path) -> list[tuple[Case, str]]:
     return [(parse_case(row, place, needs_input=False), _as_text(output)) for place, output, row in rows]
 
 
+def as_case(given: Case | str | Mapping[str, Any] | list[Any], place: str) -> Case:
+    """From a case, a row, a text or a conversation."""
+    if isinstance(given, Case):
+        row = {name: getattr(given, name) for name in _KNOWN}
+        return parse_case({**given.fields, **row}, place)
+    return parse_case(given if isinstance(given, Mapping) else {"input": given}, place)
+
+
 def parse_case(row: Mapping[str, Any], place: str, *, needs_input: bool = True) -> Case:
     known: dict[str, Any] = {}
     fields: dict[str, Any] = {}

@@ -39,12 +39,14 @@ class Settings(BaseModel):
 
 def read_settings(path: Path, kind: type[S]) -> S:
     data, root = parse_yaml(read_text(path, MAX_BYTES), path)
-    return validate(kind, {} if data is None else data, lambda location: f"{path}, line {_line(root, location)}")
+    data = {} if data is None else data
+    return validate(kind, data, lambda location: f"{path}, line {_line(root, location)}", path.parent)
 
 
-def validate(kind: type[S], data: Any, place: Callable[[Location], str]) -> S:
+def validate(kind: type[S], data: Any, place: Callable[[Location], str], folder: Path = Path()) -> S:
+    """`folder` is where files that the settings name are looked for."""
     try:
-        return kind.model_validate(data)
+        return kind.model_validate(data, context={"folder": folder})
     except ValidationError as error:
         first = error.errors()[0]  # the value itself is never repeated: it may be a key pasted by mistake
         key = [first["ctx"]["key"]] if first["type"] == "unknown_key" else []

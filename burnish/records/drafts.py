@@ -140,3 +140,8 @@ class Trace:
     usage: dict[str, Usage]
     """By role."""
     started_at: float
+
+    @property
+    def last_draft(self) -> str:
+        """The latest text written. A retry that the model never answered does not count."""
+        return next((a.draft.output for a in reversed(self.attempts) if a.draft.output.strip()), "")

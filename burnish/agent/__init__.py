@@ -1,0 +1,1 @@
+"""Runners, the gate, and the review of what it holds."""

@@ -1,0 +1,44 @@
+"""The gate is written once, as blocking code. Batches and async callers run it on threads."""
+
+import asyncio
+import contextvars
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+_LOOKAHEAD = 32
+
+
+async def in_thread(work: Callable[..., R], *args: Any) -> R:
+    """Unlike `asyncio.to_thread`, whose pool has six threads on two cores, this leaves the limit to the caller."""
+    pool = ThreadPoolExecutor(1, "burnish")
+    try:
+        return await asyncio.wrap_future(pool.submit(contextvars.copy_context().run, work, *args))
+    finally:
+        pool.shutdown(wait=False)
+
+
+def in_order(work: Callable[[T], R], items: Iterable[T], workers: int, stopping: threading.Event) -> Iterator[R]:
+    """Results in the order of `items`.
+
+    On Ctrl-C this sets `stopping` and waits for the calls in flight, so that what was paid for is recorded.
+    """
+    queued: deque[Future[R]] = deque()
+    with ThreadPoolExecutor(workers, "burnish") as pool:
+        try:
+            for item in items:
+                queued.append(pool.submit(contextvars.copy_context().run, work, item))
+                while queued and (queued[0].done() or len(queued) > workers * _LOOKAHEAD):
+                    yield queued.popleft().result()
+            while queued:
+                yield queued.popleft().result()
+        except (KeyboardInterrupt, GeneratorExit):
+            stopping.set()
+            raise
+        finally:
+            for future in queued:
+                future.cancel()

@@ -1,0 +1,39 @@
+"""What turns a skill and a case into a draft, and one judged attempt at a case."""
+
+import time
+from typing import Protocol
+
+from burnish.errors import ModelError
+from burnish.judges import Judge
+from burnish.models import Caller
+from burnish.records import Attempt, Case, Components, Draft, Verdict
+
+
+class Runner(Protocol):
+    def draft(self, components: Components, case: Case, caller: Caller, failed: Attempt | None) -> Draft:
+        """`failed` is the attempt to improve on, when this is a retry. Make every model call through `caller`."""
+
+
+def attempt(
+    runner: Runner,
+    judge: Judge,
+    components: Components,
+    case: Case,
+    caller: Caller,
+    *,
+    failed: Attempt | None = None,
+    online: bool = False,
+) -> Attempt:
+    """The gate and the evaluator both come through here, so what is scored is what is served."""
+    started = time.perf_counter()
+    try:
+        draft = runner.draft(components, case, caller.at("draft"), failed)
+    except ModelError as error:
+        draft, verdict = Draft(""), Verdict.unmeasured("writer", str(error))
+    else:
+        verdict = judge.judge(case, draft, caller.at("check"), online=online)
+    return Attempt(draft, verdict, time.perf_counter() - started)
+
+
+def retry_request(verdict: Verdict) -> str:
+    return f"That draft failed these checks:\n{verdict.feedback}\n\nWrite it again. Reply with the new version alone."

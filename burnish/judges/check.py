@@ -1,0 +1,69 @@
+"""What every check is."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from pydantic import Field
+
+from burnish.files.settings import Settings
+from burnish.models import Caller, Model
+from burnish.records import Case, Draft, Finding, Usage
+
+
+@dataclass(frozen=True)
+class Judging:
+    """One draft before one check."""
+
+    case: Case
+    draft: Draft
+    caller: Caller
+    model: Model | None
+
+    @property
+    def output(self) -> str:
+        return self.draft.output
+
+
+class Check(Settings):
+    """One test of a draft. A subclass declares its settings as fields, and implements `run`."""
+
+    uses_model: ClassVar[bool] = False
+
+    kind: str
+    name: str | None = None
+    weight: float = Field(1, ge=0)
+    blocking: bool = False
+    """A failed blocking check fails the draft, whatever the score."""
+    min_score: float = Field(1, ge=0, le=1)
+    """Below this the check has failed."""
+    optional: bool = False
+    """Skip the check on a case that lacks a field it needs."""
+    fix: str | None = None
+    """Replaces the check's own wording of its fix."""
+    dimension: str = "task"
+
+    @abstractmethod
+    def run(self, judging: Judging) -> Finding | Sequence[Finding]:
+        """Several findings share the check's weight. An exception leaves the draft unmeasured."""
+
+    @property
+    def label(self) -> str:
+        return self.name or self.kind
+
+    @property
+    def required_fields(self) -> tuple[str, ...]:
+        return ()
+
+    @property
+    def offline(self) -> bool:
+        """Production has no `expected`, so the gate cannot run a check that needs it."""
+        return "expected" in map(str.casefold, self.required_fields)
+
+    def worst_case(self, case: Case, draft_bytes: int, model: Model) -> Usage:
+        return Usage()
+
+    def describe(self) -> dict[str, Any]:
+        """All that decides its findings, for the fingerprint of evidence."""
+        return {"kind": self.kind} | self.model_dump(exclude_defaults=True)

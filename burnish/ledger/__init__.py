@@ -1,0 +1,22 @@
+"""The record of traces, paid calls, runs, versions and reviews."""
+
+from pathlib import Path
+
+from burnish.ledger.calls import Calls
+from burnish.ledger.database import Database
+from burnish.ledger.exports import Exports
+from burnish.ledger.runs import Runs
+from burnish.ledger.splits import Splits
+from burnish.ledger.traces import Traces
+from burnish.ledger.versions import Versions
+
+
+class Ledger:
+    def __init__(self, path: Path) -> None:
+        self.database = Database(path)
+        self.calls = Calls(self.database)
+        self.exports = Exports(self.database)
+        self.runs = Runs(self.database)
+        self.splits = Splits(self.database)
+        self.traces = Traces(self.database)
+        self.versions = Versions(self.database)

@@ -1,0 +1,45 @@
+"""The journal of paid calls."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import delete, insert, select, update
+
+from burnish.ledger.database import Database
+from burnish.ledger.schema import calls
+from burnish.records import Usage, from_json
+
+_INSERT = insert(calls)
+
+
+@dataclass(frozen=True)
+class Call:
+    place: str
+    role: str
+    model: str
+    usage: Usage
+    reply: dict[str, Any] | None = None
+    """None for a call that may have been billed but whose reply never came; `usage` is then its worst case."""
+
+
+class Calls:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, operation: str, call: Call) -> int:
+        with self._database.write() as connection:
+            added = connection.execute(_INSERT, {**vars(call), "operation": operation, "at": time.time()})
+            return int(added.inserted_primary_key_rows[0][0])
+
+    def settle(self, number: int, call: Call) -> None:
+        with self._database.write() as connection:
+            connection.execute(update(calls).where(calls.c.number == number).values(usage=call.usage, reply=call.reply))
+
+    def withdraw(self, number: int) -> None:
+        with self._database.write() as connection:
+            connection.execute(delete(calls).where(calls.c.number == number))
+
+    def of(self, operation: str) -> list[Call]:
+        rows = self._database.rows(select(calls).where(calls.c.operation == operation).order_by(calls.c.number))
+        return [Call(row.place, row.role, row.model, from_json(Usage, row.usage), row.reply) for row in rows]

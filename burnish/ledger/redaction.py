@@ -1,0 +1,36 @@
+"""Keeps the keys that are in the environment out of everything that is stored or shown."""
+
+import os
+import re
+from typing import Any
+
+MASK = "[redacted]"
+_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)(_?\d*)$", re.IGNORECASE)
+_secrets: tuple[str, ...] = ()
+
+
+def remember(secret: str) -> None:
+    """Local servers take stand-ins such as "EMPTY" or "password". Masking those would only damage ordinary text."""
+    global _secrets
+    if secret not in _secrets and len(secret) >= 8 and not (len(secret) < 16 and secret.isalpha()):
+        _secrets = tuple(sorted({*_secrets, secret}, key=len, reverse=True))
+
+
+def remember_environment() -> None:
+    for name, value in os.environ.items():
+        if _SECRET_NAME.search(name):
+            remember(value.strip())
+
+
+def redact(text: str) -> str:
+    for secret in _secrets:
+        text = text.replace(secret, MASK)
+    return text if text.isascii() else text.encode(errors="replace").decode()  # half a surrogate pair fits nowhere
+
+
+def redact_json(value: Any) -> Any:
+    if isinstance(value, str):
+        return redact(value)
+    if isinstance(value, dict):
+        return {redact_json(name): redact_json(item) for name, item in value.items()}
+    return [redact_json(item) for item in value] if isinstance(value, list) else value

@@ -1,0 +1,178 @@
+"""The tables. A change here needs a migration in `migrations/versions`, and a new `REVISION`."""
+
+import json
+from typing import Any
+
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Dialect,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+)
+
+from burnish.ledger.redaction import redact, redact_json
+from burnish.records import to_json
+
+REVISION = "1"
+
+
+class Prose(TypeDecorator[str]):
+    """Free text. It and `Document` are the only doors for text from users and models, and both redact."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return None if value is None else redact(value)
+
+
+class Document(TypeDecorator[Any]):
+    """A record, as JSON."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
+        return None if value is None else json.dumps(redact_json(to_json(value)), separators=(",", ":"))
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+        return None if value is None else json.loads(value)
+
+
+metadata = MetaData()
+
+identity = Table("identity", metadata, Column("id", Text, primary_key=True))
+
+calls = Table(
+    "calls",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("operation", Text, nullable=False, index=True),
+    Column("place", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("model", Prose, nullable=False),
+    Column("usage", Document, nullable=False),
+    Column("reply", Document),  # null while in flight, and for ever if the reply was lost
+    Column("at", Double, nullable=False),
+)
+
+traces = Table(
+    "traces",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("skill", Text, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("first_verdict", Text, nullable=False),
+    Column("case", Document, nullable=False),
+    Column("attempts", Document, nullable=False),
+    Column("usage", Document, nullable=False),
+    Column("started_at", Double, nullable=False),
+    Index("ix_traces_skill", "skill", "number"),
+)
+
+reviews = Table(
+    "reviews",
+    metadata,
+    Column("trace", Text, primary_key=True),
+    Column("state", Text, nullable=False, index=True),
+    Column("output", Prose),
+    Column("reviewer", Prose),
+    Column("note", Prose),
+    Column("decided_at", Double),
+)
+
+versions = Table(
+    "versions",
+    metadata,
+    Column("skill", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+    Column("previous", Integer),
+    Column("proven", Boolean, nullable=False),
+    Column("run", Text),
+)
+
+live = Table(
+    "live",
+    metadata,
+    Column("skill", Text, primary_key=True),
+    Column("version", Integer, nullable=False),
+    Column("stale_file", Text),  # the digest of the file that a move has yet to overwrite
+)
+
+changes = Table(
+    "changes",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("skill", Text, nullable=False, index=True),
+    Column("action", Text, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("actor", Prose, nullable=False),
+    Column("reason", Prose, nullable=False),
+    Column("evidence", Document),
+    Column("at", Double, nullable=False),
+)
+
+splits = Table(
+    "splits",
+    metadata,
+    Column("skill", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("split", Text, nullable=False),
+)
+
+seals = Table(
+    "seals",
+    metadata,
+    Column("skill", Text, primary_key=True),
+    Column("generation", Integer, nullable=False),
+)
+
+looks = Table(
+    "looks",
+    metadata,
+    Column("run", Text, primary_key=True),
+    Column("skill", Text, nullable=False),
+    Column("generation", Integer, nullable=False),
+    Column("number", Integer, nullable=False),
+    UniqueConstraint("skill", "generation", "number"),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("skill", Text, nullable=False, index=True),
+    Column("status", Text, nullable=False),
+    Column("plan", Document, nullable=False),
+    Column("cases", Document, nullable=False),
+    Column("choice", Document),
+    Column("report", Document),
+    Column("started_at", Double, nullable=False),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("run", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("event", Document, nullable=False),
+)
+
+exports = Table(
+    "exports",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("mark", Document, nullable=False),
+)

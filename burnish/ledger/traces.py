@@ -1,0 +1,77 @@
+"""Traces of gated requests, and the queue of those that wait for a person."""
+
+import time
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sqlalchemy import Row, insert, select, update
+
+from burnish.ledger.database import Database
+from burnish.ledger.schema import reviews, traces
+from burnish.records import Trace, from_json
+
+ReviewState = Literal["pending", "approved", "edited", "rejected"]
+_INSERT = insert(traces)
+_ENQUEUE = insert(reviews)
+
+
+@dataclass(frozen=True)
+class Review:
+    trace: Trace
+    state: ReviewState
+    output: str | None
+    """What a person released. None until then, and when they rejected the draft."""
+    reviewer: str | None
+    note: str | None
+    decided_at: float | None
+
+
+class Traces:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, trace: Trace) -> None:
+        with self._database.write() as connection:
+            connection.execute(_INSERT, {**vars(trace), "first_verdict": trace.attempts[0].verdict.status})
+            if trace.status == "held":
+                connection.execute(_ENQUEUE, {"trace": trace.id, "state": "pending"})
+
+    def get(self, trace_id: str) -> Trace | None:
+        return next(map(_trace, self._database.rows(select(traces).where(traces.c.id == trace_id))), None)
+
+    def latest(self, skill: str, limit: int) -> list[Trace]:
+        """Newest first."""
+        query = select(traces).where(traces.c.skill == skill).order_by(traces.c.number.desc()).limit(limit)
+        return [_trace(row) for row in self._database.rows(query)]
+
+    def after(self, skill: str, number: int, limit: int) -> list[tuple[int, Trace]]:
+        """In the order stored, each with the number to go on from."""
+        query = select(traces).where(traces.c.skill == skill, traces.c.number > number)
+        return [(row.number, _trace(row)) for row in self._database.rows(query.order_by(traces.c.number).limit(limit))]
+
+    def reviews(
+        self, *, skill: str | None = None, trace_id: str | None = None, pending: bool = False, limit: int | None = None
+    ) -> list[Review]:
+        """Oldest first."""
+        query = select(traces, reviews).join(reviews, reviews.c.trace == traces.c.id)
+        if skill is not None:
+            query = query.where(traces.c.skill == skill)
+        if trace_id is not None:
+            query = query.where(traces.c.id == trace_id)
+        if pending:
+            query = query.where(reviews.c.state == "pending")
+        return [
+            Review(_trace(row), row.state, row.output, row.reviewer, row.note, row.decided_at)
+            for row in self._database.rows(query.order_by(traces.c.number).limit(limit))
+        ]
+
+    def decide(self, trace_id: str, state: ReviewState, output: str | None, reviewer: str, note: str) -> bool:
+        """False when someone else decided first."""
+        change = update(reviews).where(reviews.c.trace == trace_id, reviews.c.state == "pending")
+        values = {"state": state, "output": output, "reviewer": reviewer, "note": note, "decided_at": time.time()}
+        with self._database.write() as connection:
+            return connection.execute(change, values).rowcount == 1
+
+
+def _trace(row: Row[Any]) -> Trace:
+    return from_json(Trace, row._asdict())

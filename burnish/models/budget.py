@@ -1,0 +1,60 @@
+"""A cap on tokens and money that holds even if every call in flight runs to its limit."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from burnish.errors import BudgetError
+from burnish.records import Usage
+
+
+class Budget:
+    def __init__(self, max_tokens: int | None = None, max_cost: float | None = None) -> None:
+        self.max_tokens = max_tokens
+        self.max_cost = max_cost
+        self.spent = Usage()
+        self._set_aside = Usage()
+        self._in_flight: list[Usage] = []
+        self._changed = threading.Condition()
+
+    @property
+    def capped(self) -> bool:
+        return self.max_tokens is not None or self.max_cost is not None
+
+    def shortfall(self, usage: Usage) -> str | None:
+        """The cap that `usage` in all would pass."""
+        if self.max_tokens is not None and usage.tokens > self.max_tokens:
+            return f"the cap of {self.max_tokens:,} tokens"
+        if self.max_cost is not None and (usage.cost is None or usage.cost > self.max_cost):
+            return f"the cap of ${self.max_cost:g}"
+        return None
+
+    def charge(self, usage: Usage) -> None:
+        with self._changed:
+            self.spent += usage
+
+    @contextmanager
+    def reserve(self, worst: Usage) -> Iterator[None]:
+        """Hold a call's worst case while it is in flight. Charge what it cost before leaving the block."""
+        with self._changed:
+            # Most calls use far less than they reserve, so wait for those in flight before giving up.
+            while cap := self.shortfall(sum(self._in_flight, self.spent + self._set_aside + worst)):
+                if not self._in_flight:
+                    raise BudgetError(f"The next call could pass {cap}, so it was not sent.")
+                self._changed.wait()
+            self._in_flight.append(worst)
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._in_flight.remove(worst)
+                self._changed.notify_all()
+
+    @contextmanager
+    def keeping(self, usage: Usage) -> Iterator[None]:
+        """Keep some of the budget out of reach, for work that comes after this block."""
+        self._set_aside = usage
+        try:
+            yield
+        finally:
+            self._set_aside = Usage()

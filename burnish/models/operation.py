@@ -1,0 +1,179 @@
+"""The one path of every model call: journal, concurrency limit, budget, backoff and usage."""
+
+import json
+import threading
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
+from itertools import count
+from typing import Any
+
+from burnish.errors import InputError, ModelError, StoppedError
+from burnish.ledger.calls import Call, Calls
+from burnish.ledger.redaction import redact_json
+from burnish.models.budget import Budget
+from burnish.models.model import Model, Reply
+from burnish.records import Turn, Usage, digest
+
+
+class Operation:
+    """A request or a run: calls that share a journal and a budget.
+
+    With `halts`, a lasting failure of any model stops every call, since a search on errors would only mislead.
+    With `resume`, calls that the journal holds are replayed instead of sent.
+    """
+
+    def __init__(
+        self,
+        name: str = "",
+        journal: Calls | None = None,
+        budget: Budget | None = None,
+        *,
+        halts: bool = False,
+        resume: bool = False,
+        stopping: threading.Event | None = None,
+    ) -> None:
+        self.name = name
+        self.budget = budget or Budget()
+        self.stopping = stopping or threading.Event()
+        self.usage: dict[str, Usage] = {}
+        """By role, of the replies used so far, replayed ones included."""
+        self._journal = journal
+        self._halts = halts
+        self._cause = "Interrupted."
+        self._lock = threading.Lock()
+        self._recorded: dict[str, Call] = {}
+        for call in journal.of(name) if journal and resume else ():
+            self.budget.charge(call.usage)
+            if call.reply is not None:
+                self._recorded[call.place] = call
+
+    def at(self, *place: object) -> "Caller":
+        return Caller(self, "/".join(map(str, place)))
+
+    def probe(self, models: Iterable[Model]) -> None:
+        """Check every model for free, then with one tiny call each, so that none fails after others were paid."""
+        hosted: dict[str, Model] = {}
+        for model in models:
+            if self.budget.max_cost is not None and model.worst_case(0).cost is None:
+                raise InputError(f"{model.label} has no known price, so --max-cost cannot hold. Give it a `price`.")
+            model.connect()
+            if not model.spec.is_local:
+                hosted.setdefault(digest(model.spec), model)
+        for model in hosted.values():
+            self.at("probe", model.role).ask(model, None, [Turn("user", "Reply with OK.")])
+
+    def complete(self, model: Model, request: Any, place: str, prompt_bytes: int) -> Any:
+        from dspy._vendor.lm15.serde import response_from_dict
+
+        call = self._recorded.get(place) or self._buy(model, request, place, prompt_bytes)
+        with self._lock:
+            self.usage[model.role] = self.usage.get(model.role, Usage()) + call.usage
+        return response_from_dict(call.reply)
+
+    def check_running(self) -> None:
+        if self.stopping.is_set():
+            raise StoppedError(self._cause)
+
+    def _buy(self, model: Model, request: Any, place: str, prompt_bytes: int) -> Call:
+        import dspy
+
+        since = None
+        for tries in count(1):
+            try:
+                call = self._try(model, request, place, prompt_bytes)
+            except dspy.LMError as error:
+                since = model.backoff.clock() if since is None else since
+                pause = None
+                if _may_pass(error):
+                    pause = model.backoff.wait(tries, since, error.retry_after, connected=not _never_left(error))
+                if pause is None:
+                    raise self._give_up(model.failure(error, model.backoff.clock() - since)) from None
+                self.stopping.wait(pause)
+            else:
+                break
+        model.backoff.succeeded()
+        return call
+
+    def _give_up(self, error: ModelError) -> Exception:
+        if not (error.lasting and self._halts):
+            return error
+        if not self.stopping.is_set():
+            self._cause = str(error)
+            self.stopping.set()
+        return StoppedError(self._cause)
+
+    def _try(self, model: Model, request: Any, place: str, prompt_bytes: int) -> Call:
+        import dspy
+        from dspy._vendor.lm15.serde import response_to_dict
+
+        self.check_running()
+        capped = self.budget.capped
+        worst = model.worst_case(prompt_bytes, request.config.max_tokens) if capped else Usage()
+        with self.budget.reserve(worst) if capped else nullcontext(), model.slot():
+            self.check_running()
+            # Under a cap the call is written down first, so that a resume counts it even if its reply is lost.
+            lost = Call(place, model.role, model.spec.model, worst)
+            pending = self._journal.add(self.name, lost) if self._journal and capped else None
+            try:
+                response = model.send(request)
+            except dspy.LMError as error:
+                if (error.status or 200) == 200 and not _never_left(error):  # sent, and not refused
+                    self.budget.charge(worst)
+                elif self._journal and pending:
+                    self._journal.withdraw(pending)
+                raise
+            usage = model.usage_of(response, prompt_bytes)
+            self.budget.charge(usage)
+            call = Call(place, model.role, model.spec.model, usage, redact_json(response_to_dict(response)))
+            if self._journal and pending:
+                self._journal.settle(pending, call)
+            elif self._journal:
+                self._journal.add(self.name, call)
+            return call
+
+
+def _may_pass(error: Any) -> bool:
+    """A garbled body counts too: a proxy in front of a restarting server sends those."""
+    import dspy
+
+    garbled = type(error) in (dspy.LMProviderError, dspy.LMUnexpectedError) and (error.status or 200) == 200
+    return garbled or bool(dspy.is_retryable_lm_error(error))
+
+
+def _never_left(error: BaseException | None) -> bool:
+    """DSPy has one error for every transport failure, so the cause tells a failed connection from a lost reply."""
+    if error is None:
+        return False
+    failed_to_connect = type(error).__name__ in ("ConnectError", "ConnectTimeout", "ConnectionRefusedError")
+    return failed_to_connect or _never_left(error.__cause__)
+
+
+class Caller:
+    """Makes the calls of one place in an operation, such as one check of one attempt."""
+
+    def __init__(self, operation: Operation, place: str) -> None:
+        self.operation = operation
+        self._place = place
+        self._sent: Counter[str] = Counter()
+        self._lock = threading.Lock()
+
+    def at(self, *place: object) -> "Caller":
+        return self.operation.at(self._place, *place)
+
+    def ask(self, model: Model, system: str | None, turns: Sequence[Turn], schema: Any = None) -> Reply:
+        response = self.complete(model, model.request(system, turns, schema))
+        if response.finish_reason == "error":
+            raise ModelError(f"{model.label} failed in the middle of its reply.", lasting=False)
+        return Reply.of(response)
+
+    def complete(self, model: Model, request: Any) -> Any:
+        """The request's digest is part of its place, so a replay never answers a question that was not asked."""
+        from dspy._vendor.lm15.serde import request_to_dict
+
+        wire = json.dumps(request_to_dict(request), ensure_ascii=False, sort_keys=True).encode()
+        name = digest(wire)
+        with self._lock:
+            self._sent[name] += 1
+            place = f"{self._place}/{name}#{self._sent[name]}"
+        return self.operation.complete(model, request, digest(place.encode()), len(wire))

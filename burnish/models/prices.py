@@ -1,0 +1,28 @@
+"""What a reply cost. An unknown price is None, never zero."""
+
+from typing import Any
+
+from dspy.clients.backend_selection import select_backend
+from dspy.clients.costs import estimate_cost
+
+from burnish.models.connect import server_of
+from burnish.models.spec import ModelSpec
+
+
+def cost_of(response: Any, lm: Any, spec: ModelSpec) -> float | None:
+    usage = response.usage
+    if spec.price:
+        return float(usage.input_tokens * spec.price.input + usage.output_tokens * spec.price.output) / 1e6
+    if spec.is_local:
+        return 0.0
+    if not isinstance(lm.engine, str) or (server_of(spec) and spec.model.startswith("openai/")):
+        return None  # someone else's server charges its own prices, whatever the model is called
+    if (route := select_backend(lm)).native:  # DSPy ships LiteLLM's table, which spares a five-second import
+        cost, _ = estimate_cost(response, provider=route.resolution.provider, requested_model=route.resolution.model)
+        return None if cost is None else float(cost)
+    import litellm
+
+    names = (spec.model, spec.model.partition("/")[2])
+    if not any("input_cost_per_token" in litellm.model_cost.get(name, ()) for name in names):
+        return None
+    return float(sum(litellm.cost_per_token(spec.model, usage.input_tokens, usage.output_tokens)))
