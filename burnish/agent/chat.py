@@ -29,7 +29,7 @@ class ChatRunner:
         if self.settings.examples == "turns":
             system, examples = split_examples(system)
             turns = [turn for given, output in examples for turn in (Turn("user", given), Turn("assistant", output))]
-        turns += _conversation(case)
+        turns += case.prompt
         if failed:
             previous = failed.draft.output if failed.draft.output.strip() else "(no answer)"
             turns += [Turn("assistant", previous), Turn("user", retry_request(failed.verdict))]
@@ -37,14 +37,5 @@ class ChatRunner:
         return Draft(reply.text, fault=CUT_OFF if reply.cut_off else None)
 
     def worst_case(self, skill_bytes: int, case: Case) -> Usage:
-        turns = [{"role": turn.role, "parts": [{"type": "text", "text": turn.content}]} for turn in _conversation(case)]
+        turns = [{"role": turn.role, "parts": [{"type": "text", "text": turn.content}]} for turn in case.prompt]
         return self.model.worst_case(skill_bytes + len(json.dumps(turns, ensure_ascii=False).encode()) + 200)
-
-
-def _conversation(case: Case) -> list[Turn]:
-    """The writer gets the case's sources, since the judge holds it to them, and none of its other fields."""
-    *earlier, last = case.turns
-    if not case.sources:
-        return [*earlier, last]
-    listed = (f"[{n}] {f'({s.date}) ' if s.date else ''}{s.text}" for n, s in enumerate(case.sources, 1))
-    return [*earlier, Turn("user", "\n".join([last.content, "", "Sources:", *listed]))]

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from burnish.errors import InputError, suggestion
 from burnish.files.rows import Cell, read_rows
 from burnish.records import Case, from_json, to_json
+from burnish.records.codec import as_text
 
 MAX_CASE_BYTES = 4_000_000
 _KNOWN = ("input", "id", "expected", "sources", "split", "group", "pinned")
@@ -39,7 +40,7 @@ def read_outputs(path: Path) -> list[tuple[Case, str]]:
     for place, output, _ in rows:
         if output is None and path.suffix.lower() not in (".csv", ".tsv"):  # a table's empty cell is an empty output
             raise InputError(f"{place}: the row has no 'output'.")
-    return [(parse_case(row, place, needs_input=False), _as_text(output)) for place, output, row in rows]
+    return [(parse_case(row, place, needs_input=False), as_text(output)) for place, output, row in rows]
 
 
 def as_case(given: Case | str | Mapping[str, Any] | list[Any], place: str) -> Case:
@@ -61,7 +62,7 @@ def parse_case(row: Mapping[str, Any], place: str, *, needs_input: bool = True) 
             fields[name.strip()] = value.structured() if isinstance(value, Cell) else value
         elif value is not None and value != "":
             known[word] = value
-    if needs_input and not (_as_text(known.get("input")).strip() and known["input"] != []):
+    if needs_input and not (str(known.get("input", "")).strip() and known["input"] not in ([], ())):
         raise InputError(f"{place}: the case has no 'input', or it is empty.")
     try:
         values = to_json({"input": "", **{n: _tidy(n, value, place) for n, value in known.items()}, "fields": fields})
@@ -94,9 +95,3 @@ def _tidy(name: str, value: Any, place: str) -> Any:
 def _take(row: dict[str, Any], wanted: str) -> tuple[Any, dict[str, Any]]:
     name = next((name for name in row if name.strip().casefold() == wanted), wanted)
     return row.pop(name, None), row
-
-
-def _as_text(value: Any) -> str:
-    if value is None:
-        return ""
-    return str(value) if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)

@@ -30,6 +30,7 @@ class Check(Settings):
     """One test of a draft. A subclass declares its settings as fields, and implements `run`."""
 
     uses_model: ClassVar[bool] = False
+    fix_may_quote_case: ClassVar[bool] = False
 
     kind: str
     name: str | None = None

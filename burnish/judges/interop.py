@@ -1,7 +1,6 @@
 """DSPy's examples, predictions and metrics, as cases, drafts and checks."""
 
 import inspect
-import json
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, Literal
@@ -13,23 +12,13 @@ from burnish.files.cases import parse_case
 from burnish.judges.check import Check, Judging
 from burnish.judges.python import as_finding
 from burnish.records import Case, Draft, Finding, to_json
+from burnish.records.codec import as_text, fields_as_text
 
 
 class Scored(dspy.Prediction):  # type: ignore[misc]
     def __bool__(self) -> bool:
         """DSPy's bootstrapping keeps a demo when the metric's result is true."""
         return bool(self.passed)
-
-
-def as_text(value: Any) -> str:
-    value = to_json(value)
-    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
-
-
-def fields_as_text(fields: Mapping[str, Any]) -> str:
-    if len(fields) == 1:
-        return as_text(next(iter(fields.values())))
-    return "\n".join(f"{name}: {as_text(value)}" for name, value in fields.items())
 
 
 def output_field(prediction: Any, named: str | None) -> str:
@@ -78,7 +67,10 @@ class Metric(Check):
     def run(self, judging: Judging) -> Finding:
         required = [p for p in inspect.signature(self.function).parameters.values() if p.default is p.empty]
         unused = [None] * sum(p.kind == p.POSITIONAL_OR_KEYWORD for p in required[2:])  # GEPA's metrics take five
-        result = self.function(self.examples[judging.case.id], judging.draft.prediction, *unused)
+        example, prediction = self.examples[judging.case.id], judging.draft.prediction
+        if prediction is None:  # the case's own answer is being judged, to see if it can serve as an example
+            prediction = dspy.Prediction(**example.labels())
+        result = self.function(example, prediction, *unused)
         if isinstance(result, dict | dspy.Example):
             return Finding(float(result["score"]), result.get("feedback") or "", result.get("fix") or "")
         return as_finding(result, self.label)

@@ -142,6 +142,12 @@ class Judge:
                 return f"the check '{name}' needs its '{missing}'. Add that field, or mark the check `optional: true`."
         return None if any(not _missing(check, case) for check in self.checks) else "no check applies to it."
 
+    def is_stock_fix(self, finding: Finding) -> bool:
+        """Whether the fix was worded from the settings alone, and so holds nothing from a case."""
+        named = zip(self._names, self.checks, strict=True)
+        owner = next((check for name, check in named if f"{finding.check}.".startswith(f"{name}.")), None)
+        return owner is not None and (owner.fix is not None or not owner.fix_may_quote_case)
+
     def require_online(self, place: object) -> None:
         if not any(check.weight or check.blocking for check in self.checks if not check.offline):
             raise InputError(f"{place}: the gate needs a check that does not use `expected`, which production lacks.")

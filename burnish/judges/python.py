@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import PrivateAttr, ValidationInfo, model_validator
 
@@ -14,6 +14,8 @@ from burnish.records import Finding
 
 class Python(Check):
     """`function(case, output)` returns a bool, a score from 0 to 1, or a `Finding`."""
+
+    fix_may_quote_case: ClassVar[bool] = True
 
     kind: Literal["python"] = "python"
     function: str | Callable[..., Any]

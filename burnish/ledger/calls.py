@@ -43,3 +43,10 @@ class Calls:
     def of(self, operation: str) -> list[Call]:
         rows = self._database.rows(select(calls).where(calls.c.operation == operation).order_by(calls.c.number))
         return [Call(row.place, row.role, row.model, from_json(Usage, row.usage), row.reply) for row in rows]
+
+    def usage(self, operation: str) -> dict[str, Usage]:
+        """By role. A lost call counts at its worst case."""
+        totals: dict[str, Usage] = {}
+        for row in self._database.rows(select(calls.c.role, calls.c.usage).where(calls.c.operation == operation)):
+            totals[row.role] = totals.get(row.role, Usage()) + from_json(Usage, row.usage)
+        return totals

@@ -50,11 +50,9 @@ class Budget:
                 self._in_flight.remove(worst)
                 self._changed.notify_all()
 
-    @contextmanager
-    def keeping(self, usage: Usage) -> Iterator[None]:
-        """Keep some of the budget out of reach, for work that comes after this block."""
-        self._set_aside = usage
-        try:
-            yield
-        finally:
-            self._set_aside = Usage()
+    def set_aside(self, usage: Usage) -> None:
+        """Keep this much out of reach for later work, in place of what was kept before."""
+        with self._changed:
+            if usage != Usage() and (cap := self.shortfall(self.spent + usage)):
+                raise BudgetError(f"The sealed test could pass {cap}.")
+            self._set_aside = usage

@@ -3,7 +3,7 @@
 import json
 import threading
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from itertools import count
 from typing import Any
@@ -51,17 +51,22 @@ class Operation:
     def at(self, *place: object) -> "Caller":
         return Caller(self, "/".join(map(str, place)))
 
-    def probe(self, models: Iterable[Model]) -> None:
-        """Check every model for free, then with one tiny call each, so that none fails after others were paid."""
-        hosted: dict[str, Model] = {}
-        for model in models:
-            if self.budget.max_cost is not None and model.worst_case(0).cost is None:
+    def require_prices(self, models: Sequence[Model]) -> None:
+        for model in models if self.budget.max_cost is not None else ():
+            if model.worst_case(0).cost is None:
                 raise InputError(f"{model.label} has no known price, so --max-cost cannot hold. Give it a `price`.")
+
+    def probe(self, models: Sequence[Model]) -> None:
+        """Check every model for free, then with one tiny call each, so that none fails after others were paid."""
+        self.require_prices(models)
+        for model in sorted(models, key=lambda model: model.spec.is_local):  # a download can wait for the quick checks
             model.connect()
-            if not model.spec.is_local:
-                hosted.setdefault(digest(model.spec), model)
-        for model in hosted.values():
-            self.at("probe", model.role).ask(model, None, [Turn("user", "Reply with OK.")])
+        hosted = {digest(model.spec): model for model in reversed(models) if not model.spec.is_local}
+        for model in reversed(hosted.values()):
+            try:
+                self.at("probe", model.role).ask(model, None, [Turn("user", "Reply with OK.")])
+            except (ModelError, StoppedError) as error:
+                raise InputError(str(error)) from None
 
     def complete(self, model: Model, request: Any, place: str, prompt_bytes: int) -> Any:
         from dspy._vendor.lm15.serde import response_from_dict

@@ -1,6 +1,5 @@
 """One input to a skill, with whatever is known about it."""
 
-import json
 import unicodedata
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -59,17 +58,19 @@ class Case:
         return (Turn("user", self.input),) if isinstance(self.input, str) else self.input
 
     @property
+    def prompt(self) -> tuple[Turn, ...]:
+        """What a writer is given: the turns and the sources, and none of the other fields."""
+        if not self.sources:
+            return self.turns
+        listed = (f"[{n}] {f'({s.date}) ' if s.date else ''}{s.text}" for n, s in enumerate(self.sources, 1))
+        return *self.turns[:-1], Turn("user", "\n".join([self.turns[-1].content, "", "Sources:", *listed]))
+
+    @property
     def text(self) -> str:
         """The input as one text, a conversation included."""
         if len(self.turns) == 1:
             return self.turns[0].content
         return "\n".join(f"{turn.role}: {turn.content}" for turn in self.turns)
-
-    @property
-    def expected_text(self) -> str | None:
-        if self.expected is None or isinstance(self.expected, str):
-            return self.expected
-        return json.dumps(self.expected, ensure_ascii=False)
 
     @property
     def key(self) -> str:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -28,3 +29,17 @@ def digest(value: object) -> str:
     """A short name for some bytes or a record, the same in every process."""
     content = value if isinstance(value, bytes) else json.dumps(to_json(value), sort_keys=True).encode()
     return hashlib.sha256(content).hexdigest()[:24]
+
+
+def as_text(value: object) -> str:
+    """Text as it is, nothing for None, and anything else as JSON."""
+    if value is None or isinstance(value, str):
+        return str(value or "")
+    plain = to_json(value)
+    return plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
+
+
+def fields_as_text(fields: Mapping[str, object]) -> str:
+    if len(fields) == 1:
+        return as_text(next(iter(fields.values())))
+    return "\n".join(f"{name}: {as_text(value)}" for name, value in fields.items())

@@ -56,6 +56,11 @@ class Progress:
 
 
 @dataclass(frozen=True)
+class Notice:
+    text: str
+
+
+@dataclass(frozen=True)
 class CandidateJudged:
     round: int
     candidate: Candidate
@@ -76,4 +81,4 @@ class RoundEnded:
     usage: dict[str, Usage]
 
 
-Event = Progress | CandidateJudged | RoundEnded
+Event = Progress | Notice | CandidateJudged | RoundEnded

@@ -40,8 +40,8 @@ class Privacy:
         return bool(shared - self._safe)
 
 
-def shares_phrase(text: str, others: Iterable[str], words: int) -> bool:
-    phrases = _phrases(_words(text), words)
+def shares_phrase(text: str, others: Iterable[str], words: int, *, unless_in: str) -> bool:
+    phrases = _phrases(_words(text), words) - _phrases(_words(unless_in), words)
     return any(phrases & _phrases(_words(other), words) for other in others)
 
 

@@ -1,0 +1,1 @@
+"""Evolution runs, the sealed test, and promotion."""

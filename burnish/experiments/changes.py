@@ -1,0 +1,52 @@
+"""What differs between a skill's versions and candidates."""
+
+from dataclasses import dataclass
+
+from burnish.errors import InputError
+from burnish.experiments.evidence import evidence_of, find_run
+from burnish.experiments.report import Plan
+from burnish.ledger import Ledger
+from burnish.records import Edit, from_json
+from burnish.skills.diff import DiffLine, labelled_diff
+from burnish.skills.versions import VersionedSkill
+
+
+@dataclass(frozen=True)
+class Difference:
+    skill: str
+    version: int
+    """The live one."""
+    before: str
+    after: str
+    lines: tuple[DiffLine, ...]
+    edits: tuple[Edit, ...]
+
+    @property
+    def text(self) -> str:
+        return "".join(f"{line.text}\n" for line in self.lines)
+
+
+def difference(skill: VersionedSkill, ledger: Ledger, run: str | None, old: int | None, new: int | None) -> Difference:
+    """By default, a candidate that waits for promotion, or else the live version against the one before it."""
+    if run and new:
+        raise InputError("Give either --run or --to.")
+    live, history = skill.live(), ledger.versions.history(skill.name)
+    if run is None and old is None and new is None:
+        latest = next((stored for stored in ledger.runs.of(skill.name) if stored.report), None)
+        if latest and (latest.report or {})["candidate_path"] and latest.started_at > history[-1].at:
+            run = latest.id
+    if run:
+        stored = find_run(ledger, run, skill.name)
+        evidence = evidence_of(ledger, stored)
+        base = from_json(Plan, stored.plan).version
+        after, name, edits = evidence.content, f"the candidate of run {run}", evidence.report.edits
+    else:
+        version = live if new is None else skill.version(new)
+        base = version.previous or version.number
+        record = next((c.evidence for c in history if c.version == version.number and c.evidence), {"edits": []})
+        after, name = version.content.decode(errors="replace"), f"version {version.number}"
+        edits = tuple(from_json(Edit, edit) for edit in record["edits"])
+    before = skill.version(base if old is None else old)
+    names = f"version {before.number}", name
+    lines = labelled_diff(before.content.decode(errors="replace"), after, names, edits)
+    return Difference(skill.name, live.number, *names, tuple(lines), edits)

@@ -1,0 +1,69 @@
+"""The cases that an experiment freezes at its start: the user's file, and inputs from production."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from burnish.errors import InputError
+from burnish.experiments.splitting import assign, families, keys_of, split_of
+from burnish.experiments.subject import Subject
+from burnish.records import Case, Rollout, Split, Trace
+
+RECENT_TRACES = 1000
+MOST_FAILURES = 200
+
+
+@dataclass(frozen=True)
+class Dataset:
+    train: tuple[Case, ...]
+    val: tuple[Case, ...]
+    test: tuple[Case, ...]
+    pinned: tuple[Case, ...]
+    failures: tuple[Rollout, ...]
+    """The live version's failed first drafts in production, on train inputs."""
+    generation: int
+    """Goes up each time the sealed cases retire."""
+
+    def split(self, name: Split) -> tuple[Case, ...]:
+        return {"train": self.train, "val": self.val, "test": self.test}[name]
+
+    @property
+    def test_groups(self) -> int:
+        return len({case.group for case in self.test})
+
+
+def build_dataset(subject: Subject, own: Sequence[Case], version: int, *, store: bool = True) -> Dataset:
+    """In the result, each case's `group` names its whole family, which the statistics treat as one."""
+    own = list({(case.content_digest, case.pinned): case for case in own}.values())
+    for case in own:
+        if obstacle := subject.judge.obstacle(case):
+            raise InputError(f"{subject.cases_path}: the case '{case.id}' cannot be scored: {obstacle}")
+    by_input = {case.key: case for case in own}
+    pinned = [case for case in own if case.pinned]
+    apart = {case.key for case in pinned}
+    listed = [case for case in own if case.key not in apart]
+    traces = [t for t in subject.ledger.traces.latest(subject.name, RECENT_TRACES) if t.case.key not in apart]
+    seen = [_as_case(trace, by_input.get(trace.case.key)) for trace in traces]
+    table, generation = subject.ledger.splits.extend(
+        subject.name, lambda stored: assign(listed, seen[::-1], stored, subject.cases_path), store=store
+    )
+    fresh = {case.key: case for case in reversed(seen) if case.key not in by_input and not subject.judge.obstacle(case)}
+    cases = [*listed, *(case for case in fresh.values() if split_of(case, table))]
+    family_of = families(cases)
+    placed = [replace(case, split=split_of(case, table), group=family_of[keys_of(case)[0]]) for case in cases]
+    failures = {
+        case.key: Rollout(case, trace.attempts[0].draft, trace.attempts[0].verdict)
+        for case, trace in zip(seen, traces, strict=True)
+        if trace.version == version and trace.attempts[0].verdict.status == "fail" and split_of(case, table) == "train"
+    }
+    train, val, test = (tuple(case for case in placed if case.split == name) for name in ("train", "val", "test"))
+    return Dataset(train, val, test, tuple(pinned), tuple(failures.values())[:MOST_FAILURES], generation)
+
+
+def _as_case(trace: Trace, listed: Case | None) -> Case:
+    """A request that holds nothing beyond a case in the user's file is that case. Any other is private."""
+    asked = trace.case
+    if listed and (asked.input, asked.sources or listed.sources) == (listed.input, listed.sources):
+        same_answer = asked.expected in (None, listed.expected)
+        if same_answer and all(listed.get(name) == value for name, value in asked.fields.items()):
+            return listed
+    return replace(asked, id=f"trace-{trace.id}", split=None, pinned=False, origin="production")

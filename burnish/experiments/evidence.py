@@ -1,0 +1,71 @@
+"""A candidate with the proof of its gain, which can travel to another workspace as one file."""
+
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from burnish.errors import InputError, suggestion
+from burnish.experiments.fingerprint import Fingerprint
+from burnish.experiments.report import Choice, Plan, Report
+from burnish.files.atomic import write_atomically
+from burnish.files.text import read_text
+from burnish.ledger import Ledger
+from burnish.ledger.runs import StoredRun
+from burnish.records import digest, from_json, to_json
+from burnish.skills.document import BODY, SkillFile
+
+FORMAT = 1
+MAX_BYTES = 64_000_000
+
+
+@dataclass(frozen=True)
+class Evidence:
+    content: str
+    """The whole SKILL.md that was scored."""
+    report: Report
+    fingerprint: Fingerprint
+
+
+def find_run(ledger: Ledger, run: str | None, skill: str | None = None) -> StoredRun:
+    """A finished run by its id or, given none, the skill's latest."""
+    if run is None:
+        found = next((stored for stored in ledger.runs.of(skill or "") if stored.status == "finished"), None)
+        if found is None:
+            raise InputError(f"'{skill}' has no finished run. Start one with: burnish evolve {skill} --budget 200")
+        return found
+    found = ledger.runs.get(run)
+    if found is None or skill not in (None, found.skill):
+        known = [stored.id for name in ([skill] if skill else ledger.versions.skills()) for stored in ledger.runs.of(name)]
+        raise InputError(f"There is no run '{run}'{f' of {skill!r}' if skill else ''}. {suggestion(run, known[:10])}")
+    if found.status != "finished":
+        raise InputError(f"Run {run} is unfinished. Go on with: burnish evolve {found.skill} --resume")
+    return found
+
+
+def evidence_of(ledger: Ledger, run: StoredRun) -> Evidence:
+    plan, choice = from_json(Plan, run.plan), from_json(Choice, run.choice)
+    base = next(version for version in ledger.versions.all(run.skill) if version.number == plan.version)
+    content = SkillFile.parse(base.content, run.skill).with_body(choice.candidate.components[BODY])
+    return Evidence(content.decode(), from_json(Report, run.report), plan.fingerprint)
+
+
+def write_bundle(evidence: Evidence, path: Path) -> None:
+    """The checksum catches damage and stray edits. It is no signature: take bundles only from people you trust."""
+    payload = to_json(replace(evidence, report=replace(evidence.report, candidate_path=None)))
+    bundle = {"burnish_bundle": FORMAT, "checksum": digest(payload), **payload}
+    write_atomically(path, json.dumps(bundle, indent=2, ensure_ascii=False).encode() + b"\n")
+
+
+def read_bundle(path: Path) -> Evidence:
+    try:
+        bundle: dict[str, Any] = dict(json.loads(read_text(path, MAX_BYTES)))
+        if (version := bundle.pop("burnish_bundle")) != FORMAT:
+            raise InputError(f"{path}: the bundle has format {version}, and this Burnish reads {FORMAT}. Upgrade it.")
+        if bundle.pop("checksum") != digest(bundle):
+            raise InputError(f"{path}: the bundle was changed after it was exported. Export it again.")
+        return from_json(Evidence, bundle)
+    except (KeyError, TypeError, ValueError, ValidationError, RecursionError):
+        raise InputError(f"{path}: this is not a whole bundle from `burnish export`.") from None

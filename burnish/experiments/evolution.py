@@ -1,0 +1,218 @@
+"""One recorded, resumable run on a workspace's skill."""
+
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from burnish.errors import BurnishError, InputError, RefusedError, StoppedError
+from burnish.experiments.dataset import Dataset, build_dataset
+from burnish.experiments.fingerprint import Fingerprint
+from burnish.experiments.forecast import Forecast, forecast, sealed_worst_case, size_of, warnings_for
+from burnish.experiments.report import Choice, Options, Plan, Report, Rollouts
+from burnish.experiments.stages import check_budget, choose, sealed_test
+from burnish.experiments.subject import Subject
+from burnish.files.atomic import write_atomically
+from burnish.models import Budget, Operation
+from burnish.optimizers import Search, load_optimizer
+from burnish.optimizers.evaluator import Evaluator
+from burnish.optimizers.proposals import Proposer
+from burnish.optimizers.search import Problem
+from burnish.records import Candidate, CandidateJudged, Event, Notice, Progress, RoundEnded, Usage, from_json
+from burnish.skills.document import BODY
+
+Listener = Callable[[Event], None]
+
+
+def dry_run(subject: Subject, options: Options) -> Forecast:
+    """Calls no model, and fixes no case's split."""
+    live = subject.skill.live()
+    load_optimizer(options.optimizer, subject.root)
+    subject.guards.check_seed(subject.candidate(live).components)
+    data = build_dataset(subject, subject.file_cases(), live.number, store=False)
+    return forecast(subject, data, subject.candidate(live), options)
+
+
+def start(subject: Subject, options: Options, listener: Listener) -> Report:
+    with _alone(subject):
+        live, cases = subject.skill.live(), subject.file_cases()
+        subject.guards.check_seed(subject.candidate(live).components)
+        _check_cases(subject, build_dataset(subject, cases, live.number, store=False), options)
+        name = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+        plan = Plan(options, live.number, Fingerprint.of(subject, live, cases))
+        run = _Run(subject, name, plan, build_dataset(subject, cases, live.number), listener)
+        run.prepare()
+        subject.ledger.runs.add(name, subject.name, plan, run.data)
+        return run.finish(None)
+
+
+def resume(subject: Subject, given: dict[str, Any], listener: Listener) -> Report:
+    """Go on with the skill's latest run. `given` holds the options that the user repeated or changed."""
+    with _alone(subject):
+        stored = next(iter(subject.ledger.runs.of(subject.name)), None)
+        if stored is None or stored.status == "finished":
+            raise InputError(f"'{subject.name}' has no unfinished run. Leave out --resume to start one.")
+        plan = from_json(Plan, stored.plan)
+        options = replace(plan.options, **given)
+        changed = [f"--{name}" for name in given if name[:4] != "max_" and given[name] != getattr(plan.options, name)]
+        now = Fingerprint.of(subject, subject.skill.live(), subject.file_cases())
+        if changed := changed + plan.fingerprint.changes(now, resuming=True):
+            raise RefusedError(
+                f"Run {stored.id} cannot resume, because these changed: {'; '.join(changed)}. "
+                "Undo that, or leave out --resume to start a new run."
+            )
+        plan = replace(plan, options=options)
+        run = _Run(subject, stored.id, plan, from_json(Dataset, subject.ledger.runs.cases(stored.id)), listener)
+        choice = from_json(Choice, stored.choice) if stored.choice else None
+        run.prepare(searching=choice is None)
+        subject.ledger.runs.update(stored.id, status="running", plan=plan)
+        return run.finish(choice)
+
+
+def candidate_path(subject: Subject, run: str) -> Path:
+    return subject.state_folder / "candidates" / run / "SKILL.md"
+
+
+@contextmanager
+def _alone(subject: Subject) -> Iterator[None]:
+    try:
+        lock = FileLock(subject.state_folder / f"evolve-{subject.name}.lock").acquire(timeout=0)
+    except Timeout:
+        raise RefusedError(f"'{subject.name}' is being evolved by another process.") from None
+    with lock:
+        yield
+
+
+def _check_cases(subject: Subject, data: Dataset, options: Options) -> None:
+    sizes = f"{len(data.train)} train, {len(data.val)} val and {len(data.test)} test cases"
+    if not (data.train and data.val and data.test):
+        retired = "Its earlier sealed cases have retired into train. " if data.generation and not data.test else ""
+        place = subject.cases_path or subject.eval_folder / "cases.jsonl"
+        raise InputError(f"'{subject.name}' has {sizes}, and needs some of each. {retired}Add new cases to {place}.")
+    check_budget(options.budget, len(data.train), len(data.val))
+
+
+class _Run:
+    def __init__(self, subject: Subject, name: str, plan: Plan, data: Dataset, listener: Listener) -> None:
+        self.subject, self.name, self.options, self.data = subject, name, plan.options, data
+        self._version = subject.skill.version(plan.version)
+        self._live = subject.candidate(self._version)
+        self._listener = listener
+        self._optimizer = load_optimizer(plan.options.optimizer, subject.root)
+        self._reflector = subject.reflector if "reflector" in plan.options.sources else None
+        self._models = [*subject.models(subject.judge, subject.sealed_judge), *filter(None, [self._reflector])]
+        budget = Budget(plan.options.max_tokens, plan.options.max_cost)
+        self._operation = Operation(name, subject.ledger.calls, budget, halts=True, resume=True)
+        self._event_numbers = count()
+        self._reserved_for = 0
+        self._started = time.monotonic()
+
+    def prepare(self, *, searching: bool = True) -> None:
+        """All that can be refused is, before a rollout is paid for."""
+        self._operation.require_prices(self._models)
+        try:
+            if searching:
+                self._reserve(self._live)
+        except StoppedError as error:
+            worst = sealed_worst_case(self.subject, self.data, *[size_of(self._live)] * 2)
+            money = f" and ${worst.cost:.2f}" if worst.cost else ""
+            raise InputError(
+                f"{error} Its worst case is {worst.tokens:,} tokens{money}, and is set aside before the search. "
+                "Raise the cap, or lower the models' `max_tokens`."
+            ) from None
+        self._listener(Progress("loading"))
+        self._operation.probe(self._models)
+        for warning in warnings_for(self.subject, self.data, self.options) if searching else ():
+            self._listener(Notice(warning))
+
+    def finish(self, choice: Choice | None) -> Report:
+        runs = self.subject.ledger.runs
+        try:
+            if choice is None:
+                choice = self._search()
+                runs.update(self.name, choice=choice)
+            report = self._prove(choice)
+        except (BurnishError, KeyboardInterrupt) as error:
+            runs.update(self.name, status="stopped")
+            if isinstance(error, StoppedError | KeyboardInterrupt):
+                error.add_note(f"Nothing is lost. Go on with: burnish evolve {self.subject.name} --resume")
+            raise
+        runs.update(self.name, status="finished", report=report)
+        return report
+
+    def _search(self) -> Choice:
+        subject, data, options = self.subject, self.data, self.options
+        evaluator = Evaluator(
+            subject.runner,
+            subject.judge,
+            self._operation.at("search"),
+            subject.workers,
+            options.budget,
+            lambda done, total: self._listener(Progress("search", done, total)),
+        )
+        search = Search(
+            Problem(self._live, data.train, data.val, data.failures),
+            evaluator,
+            Proposer(options.sources, data.train, subject.judge, self._reflector, options.seed),
+            subject.guards,
+            random_seed=options.seed,
+            emit=self._record,
+            admit=self._reserve,
+        )
+        return choose(search, self._optimizer, evaluator)
+
+    def _prove(self, choice: Choice) -> Report:
+        subject, data = self.subject, self.data
+        path = None
+        if choice.candidate.id != self._live.id:
+            path = candidate_path(subject, self.name)
+            write_atomically(path, subject.skill.parse(self._version.content).with_body(choice.candidate.components[BODY]))
+        self._operation.budget.set_aside(Usage())
+        evaluator = Evaluator(
+            subject.runner,
+            subject.sealed_judge,
+            self._operation.at("test"),
+            subject.workers,
+            2 * len(data.test) + len(data.pinned),
+            lambda done, total: self._listener(Progress("test", done, total)),
+        )
+        proof = sealed_test(
+            evaluator,
+            self._live,
+            choice,
+            data.test,
+            data.pinned,
+            lambda: subject.ledger.splits.spend_look(subject.name, data.generation, self.name),
+        )
+        return Report(
+            self.name,
+            subject.name,
+            proof.outcome,
+            proof.reason,
+            self.options.optimizer,
+            path and str(path),
+            choice.candidate.edits,
+            Rollouts(choice.rollouts, evaluator.rollouts),
+            choice.validation,
+            proof.test,
+            subject.ledger.calls.usage(self.name),
+            {model.role: model.spec.model for model in self._models},
+            round(time.monotonic() - self._started, 1),
+        )
+
+    def _reserve(self, candidate: Candidate) -> None:
+        """Keep enough aside to prove the longest candidate so far."""
+        if self._operation.budget.capped and (size := size_of(candidate)) > self._reserved_for:
+            self._operation.budget.set_aside(sealed_worst_case(self.subject, self.data, size_of(self._live), size))
+            self._reserved_for = size
+
+    def _record(self, event: Event) -> None:
+        if isinstance(event, CandidateJudged | RoundEnded):
+            self.subject.ledger.runs.put_event(self.name, next(self._event_numbers), event)
+        self._listener(event)

@@ -1,0 +1,117 @@
+"""What a run would spend, and whether it could show anything, before it starts."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from burnish.experiments.dataset import Dataset
+from burnish.experiments.report import Options
+from burnish.experiments.stages import rounds_within
+from burnish.experiments.subject import Subject
+from burnish.judges import Judge
+from burnish.models import Budget, Model
+from burnish.optimizers.proposals.reflection import Reflection
+from burnish.optimizers.search import sizes_for
+from burnish.records import Candidate, Case, Usage
+from burnish.stats import MAX_LOOKS, detectable_gain, fewest_groups, look_alpha
+
+TYPICAL_REPLY_TOKENS = 300
+TYPICAL_GROWTH_BYTES = 1000
+TOO_COARSE = 0.25
+
+
+@dataclass(frozen=True)
+class Forecast:
+    skill: str
+    cases: dict[str, int]
+    rollouts: dict[str, int]
+    rounds: int
+    """If every proposal is accepted. Rejected ones cost less, and leave room for more."""
+    usage: dict[str, Usage]
+    """A rough estimate by role, at four bytes a token and replies of up to 300 tokens."""
+    total: Usage
+    reserved_for_test: Usage
+    """The worst case, which a cap must exceed."""
+    look: int
+    detectable_gain: float | None
+    warnings: tuple[str, ...]
+
+
+def size_of(candidate: Candidate) -> int:
+    return len(json.dumps(candidate.components, ensure_ascii=False).encode())
+
+
+def sealed_worst_case(subject: Subject, data: Dataset, live_bytes: int, candidate_bytes: int) -> Usage:
+    costs = [
+        *_worst_cases(subject, subject.sealed_judge, data.test, live_bytes),
+        *_worst_cases(subject, subject.sealed_judge, [*data.test, *data.pinned], candidate_bytes),
+    ]
+    return sum((usage for _, usage in costs), Usage())
+
+
+def warnings_for(subject: Subject, data: Dataset, options: Options) -> list[str]:
+    look = subject.ledger.splits.looks_spent(subject.name, data.generation) + 1
+    alpha, groups = look_alpha(look), data.test_groups
+    rounds = rounds_within(options.budget, len(data.train), len(data.val))
+    warnings = [f"The budget covers only {rounds} full rounds. Raise --budget."] if rounds < 3 else []
+    if groups < fewest_groups(alpha):
+        warnings.append(f"{groups} sealed groups can prove nothing: it takes {fewest_groups(alpha)}. Add cases.")
+    elif (gain := detectable_gain(groups, alpha)) > TOO_COARSE:
+        warnings.append(f"{groups} sealed groups are likely to miss a gain under {min(gain, 1):.2f}. Add cases.")
+    if look == MAX_LOOKS:
+        warnings.append("This is the last look at these sealed cases. They then retire into train.")
+    return warnings
+
+
+def forecast(subject: Subject, data: Dataset, live: Candidate, options: Options) -> Forecast:
+    size = size_of(live)
+    grown = size + TYPICAL_GROWTH_BYTES
+    pool = [*data.train, *data.val]
+    rounds = rounds_within(options.budget, len(data.train), len(data.val))
+    sample = pool[:: max(1, len(pool) // 200)]
+    usage: dict[str, Usage] = {}
+
+    def add(costs: Sequence[tuple[Model, Usage]], times: float) -> None:
+        for model in dict.fromkeys(model for model, _ in costs):
+            worst = sum((cost for by, cost in costs if by is model), Usage())
+            written = min(worst.output_tokens, TYPICAL_REPLY_TOKENS * worst.calls)
+            each = model.priced(worst.input_tokens // 4 // max(worst.calls, 1), written // max(worst.calls, 1))
+            usage[model.role] = usage.get(model.role, Usage()) + each * round(worst.calls * times)
+
+    draft = min(subject.runner.model.max_tokens, TYPICAL_REPLY_TOKENS)
+    add(_worst_cases(subject, subject.judge, sample, grown, draft), options.budget / max(len(sample), 1))
+    add(_worst_cases(subject, subject.sealed_judge, [*data.test, *data.test, *data.pinned], grown, draft), 1)
+    if "reflector" in options.sources:
+        add([(subject.reflector, subject.reflector.worst_case(Reflection(subject.reflector).prompt_bytes(grown) // 2))], rounds)
+    total, reserve = sum(usage.values(), Usage()), sealed_worst_case(subject, data, size, size)
+    warnings, budget = warnings_for(subject, data, options), Budget(options.max_tokens, options.max_cost)
+    if options.max_cost is not None and total.cost is None:
+        warnings.append("A model has no known price, so --max-cost would be refused. Give it a `price`.")
+    elif cap := budget.shortfall(reserve):
+        warnings.append(f"The sealed test's worst case passes {cap}, so the run would be refused.")
+    elif cap := budget.shortfall(total + reserve):
+        warnings.append(f"The search is likely to reach {cap} before it has used its rollouts.")
+    look = subject.ledger.splits.looks_spent(subject.name, data.generation) + 1
+    validated = sizes_for(options.budget, len(data.train), len(data.val))[1]
+    return Forecast(
+        subject.name,
+        {"train": len(data.train), "val": validated, "test": len(data.test), "pinned": len(data.pinned)},
+        {"search": options.budget, "test": 2 * len(data.test) + len(data.pinned)},
+        rounds,
+        usage,
+        total,
+        reserve,
+        look,
+        min(1.0, detectable_gain(data.test_groups, look_alpha(look))) if data.test else None,
+        tuple(warnings),
+    )
+
+
+def _worst_cases(
+    subject: Subject, judge: Judge, cases: Sequence[Case], skill_bytes: int, draft_tokens: int | None = None
+) -> list[tuple[Model, Usage]]:
+    writer = subject.runner.model
+    costs = [(writer, subject.runner.worst_case(skill_bytes, case)) for case in cases]
+    if model := judge.model:
+        costs += [(model, judge.worst_case(case, draft_tokens or writer.max_tokens)) for case in cases]
+    return costs

@@ -1,0 +1,70 @@
+"""What a run sets out to do, and what came of it."""
+
+from dataclasses import dataclass
+
+from burnish.experiments.fingerprint import Fingerprint
+from burnish.experiments.proof import Outcome, SealedTest
+from burnish.records import Candidate, Edit, EditSource, Usage
+
+
+@dataclass(frozen=True)
+class Options:
+    budget: int
+    seed: int
+    optimizer: str
+    sources: tuple[EditSource, ...]
+    max_tokens: int | None = None
+    max_cost: float | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    options: Options
+    version: int
+    fingerprint: Fingerprint
+
+
+@dataclass(frozen=True)
+class Validation:
+    """These scores chose the candidate, so they flatter it. Quote the sealed test."""
+
+    n: int
+    live: float | None
+    candidate: float | None
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The end of the search. It is stored, so that a resume proves this candidate and no other."""
+
+    candidate: Candidate
+    validation: Validation
+    rollouts: int
+
+    @property
+    def gained(self) -> bool:
+        return (self.validation.candidate or 0) > (self.validation.live or 0)
+
+
+@dataclass(frozen=True)
+class Rollouts:
+    search: int
+    test: int
+
+
+@dataclass(frozen=True)
+class Report:
+    run: str
+    skill: str
+    outcome: Outcome
+    reason: str
+    optimizer: str
+    candidate_path: str | None
+    """None when the search kept the live skill."""
+    edits: tuple[Edit, ...]
+    rollouts: Rollouts
+    validation: Validation
+    test: SealedTest
+    usage: dict[str, Usage]
+    models: dict[str, str]
+    seconds: float

@@ -1,0 +1,70 @@
+"""One skill of a workspace, with all that runs and judges it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from burnish.agent.chat import ChatRunner
+from burnish.errors import InputError
+from burnish.files.cases import read_cases
+from burnish.judges import Judge
+from burnish.ledger import Ledger
+from burnish.ledger.versions import Version
+from burnish.models import Model
+from burnish.records import Candidate, Case, EditSource
+from burnish.skills.document import BODY
+from burnish.skills.guards import Guards
+from burnish.skills.versions import VersionedSkill
+
+CASE_FILES = ("cases.jsonl", "cases.csv", "cases.tsv", "cases.json")
+
+
+@dataclass(frozen=True)
+class Subject:
+    skill: VersionedSkill
+    runner: ChatRunner
+    judge: Judge
+    sealed_judge: Judge
+    """The same checks, on the auditor's model where one is configured."""
+    reflector: Model
+    retries: int
+    guards: Guards
+    sources: tuple[EditSource, ...]
+    prepare_source: str
+    concurrency: int
+    eval_folder: Path
+    root: Path
+    ledger: Ledger
+
+    @property
+    def name(self) -> str:
+        return self.skill.name
+
+    @property
+    def state_folder(self) -> Path:
+        return self.ledger.database.path.parent
+
+    def models(self, *judges: Judge) -> list[Model]:
+        """The writer, and the models that these judges call."""
+        return list(dict.fromkeys([self.runner.model, *(judge.model for judge in judges if judge.model)]))
+
+    @property
+    def workers(self) -> int:
+        """With embedded models alone this is 1, which also keeps the order of their calls the same in every run."""
+        return min(self.concurrency, max(model.concurrency or self.concurrency for model in self.models(self.judge)))
+
+    def candidate(self, version: Version) -> Candidate:
+        return Candidate({BODY: self.skill.parse(version.content).body})
+
+    @property
+    def cases_path(self) -> Path | None:
+        found = [path for name in CASE_FILES if (path := self.eval_folder / name).exists()]
+        if len(found) > 1:
+            raise InputError(f"{self.eval_folder} has both {found[0].name} and {found[1].name}. Keep one.")
+        return next(iter(found), None)
+
+    def file_cases(self) -> list[Case]:
+        return read_cases(path) if (path := self.cases_path) else []
+
+    def describe_models(self) -> dict[str, Any]:
+        return {model.role: model.spec.behaviour for model in self.models(self.judge, self.sealed_judge)}

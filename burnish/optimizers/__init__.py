@@ -1,0 +1,28 @@
+"""The optimizers, and the view of a search that each one gets."""
+
+from pathlib import Path
+from typing import Protocol
+
+from burnish.errors import InputError, suggestion
+from burnish.files.code import load_code
+from burnish.optimizers.search import Search
+from burnish.records import Candidate
+
+__all__ = ["DEFAULT_OPTIMIZER", "Optimizer", "Search", "load_optimizer"]
+
+DEFAULT_OPTIMIZER = "gepa"
+OPTIMIZERS = {"gepa": "burnish.optimizers.gepa_search:Gepa"}
+
+
+class Optimizer(Protocol):
+    def search(self, search: Search) -> Candidate:
+        """Return the candidate to prove. When the budget runs out first, `search.leader()` is taken."""
+
+
+def load_optimizer(name: str, folder: Path) -> Optimizer:
+    if name not in OPTIMIZERS and ":" not in name:
+        raise InputError(f"There is no optimizer '{name}'. {suggestion(name, OPTIMIZERS)}")
+    optimizer: Optimizer = load_code(OPTIMIZERS.get(name, name), folder).call()
+    if not callable(getattr(optimizer, "search", None)):
+        raise InputError(f"The optimizer '{name}' has no method search(self, search).")
+    return optimizer

@@ -1,0 +1,72 @@
+"""Worked examples from the train split of the cases file. This needs no reflector."""
+
+from collections.abc import Iterator, Sequence
+from random import Random
+
+from burnish.judges import Judge
+from burnish.optimizers.proposals.evidence import Evidence
+from burnish.records import Case, Draft, Edit, Verdict
+from burnish.records.codec import as_text, fields_as_text
+from burnish.skills.examples import split_examples
+
+AT_ONCE = 2
+SHORT_AT_ONCE = 5
+SHORT_OUTPUT_CHARS = 40
+MOST_EXAMPLES = 10
+MOST_CHARS = 2000
+MOST_JUDGED = 12
+
+
+class WorkedExamples:
+    """An example's output is the case's `expected` or, failing that, a draft. Either must pass every check."""
+
+    def __init__(self, train: Sequence[Case], judge: Judge, random: Random) -> None:
+        own = [case for case in train if case.origin == "file" and len(case.turns) == 1]
+        self._cases = random.sample(own, len(own))
+        self._judge = judge
+        self._verdicts: dict[str, Verdict] = {}
+
+    def edits(self, evidence: Evidence, setbacks: list[tuple[Edit, str]]) -> list[Edit]:
+        shown = split_examples(evidence.text)[1]
+        taken = {given for given, _ in shown} | {edit.old for edit, _ in setbacks if edit.action == "example"}
+        outputs = {output for _, output in shown}
+        edits: list[Edit] = []
+        for case, given, output, origin in self._pairs(evidence, taken, outputs):
+            if len(shown) + len(edits) >= MOST_EXAMPLES:
+                break
+            edits.append(Edit("example", evidence.component, "examples", output, given, f"{origin} {case.id}"))
+            taken.add(given)
+            outputs.add(output)
+            if len(edits) >= (SHORT_AT_ONCE if len(output) <= SHORT_OUTPUT_CHARS else AT_ONCE):
+                break
+        return edits
+
+    def _pairs(self, evidence: Evidence, taken: set[str], outputs: set[str]) -> Iterator[tuple[Case, str, str, str]]:
+        """Each has an input and an output that the skill does not show yet, so a classifier gets every label."""
+
+        def new(given: str, output: str) -> bool:
+            return given not in taken and bool(output) and output not in outputs and len(given + output) <= MOST_CHARS
+
+        # A case that the proposal is about to be tried on would flatter it.
+        cases = [case for case in self._cases if case.id not in evidence.trial_cases] or self._cases
+        failed = {rollout.case.id for rollout in evidence.failures}
+        allowance = len(self._verdicts) + MOST_JUDGED
+        for case in sorted(cases, key=lambda case: case.id not in failed) if len(evidence.parent.components) == 1 else ():
+            given, output = case.prompt[0].content.strip(), as_text(case.expected).strip()
+            if new(given, output) and (case.id in self._verdicts or len(self._verdicts) < allowance):
+                if case.id not in self._verdicts:
+                    self._verdicts[case.id] = self._judge.judge(case, Draft(output), evidence.caller.at(case.id))
+                if _flawless(self._verdicts[case.id]):
+                    yield case, given, output, "the expected output of train case"
+        usable = {case.id for case in self._cases}
+        for rollout in sorted(evidence.rollouts, key=lambda rollout: rollout.case.id in evidence.trial_cases):
+            given, output = rollout.case.prompt[0].content.strip(), rollout.draft.output.strip()
+            if len(evidence.parent.components) > 1:
+                step = evidence.step_of(rollout)
+                given, output = (fields_as_text(step.inputs), fields_as_text(step.outputs)) if step else ("", "")
+            if rollout.case.id in usable and _flawless(rollout.verdict) and new(given, output):
+                yield rollout.case, given, output, "a passing draft for train case"
+
+
+def _flawless(verdict: Verdict) -> bool:
+    return verdict.passed and all(finding.passed for finding in verdict.findings)

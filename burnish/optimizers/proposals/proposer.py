@@ -1,0 +1,85 @@
+"""Picks a source of edits for each round, and turns its edits into a candidate."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from random import Random
+
+from burnish.judges import Judge
+from burnish.models import Model
+from burnish.optimizers.proposals.evidence import Evidence, NoEditsError, Source
+from burnish.optimizers.proposals.examples import WorkedExamples
+from burnish.optimizers.proposals.fixes import RepeatedFixes
+from burnish.optimizers.proposals.reflection import Reflection
+from burnish.records import Candidate, Case, Edit, EditSource
+from burnish.skills.edits import EditError, apply_edit
+
+
+@dataclass(frozen=True)
+class Proposal:
+    candidate: Candidate
+    source: EditSource
+    refusal: str | None = None
+
+
+class Proposer:
+    """A proposal comes from one source, so that a weak source's edits cannot ride along with a good one's.
+
+    The source with the best record so far goes first. A strong reflector thus comes to make most proposals,
+    and a weak one few.
+    """
+
+    def __init__(
+        self, names: Sequence[EditSource], train: Sequence[Case], judge: Judge, reflector: Model | None, seed: int
+    ) -> None:
+        sources: dict[EditSource, Source] = {"checks": RepeatedFixes()}
+        if reflector:
+            sources["reflector"] = Reflection(reflector)
+        sources["examples"] = WorkedExamples(train, judge, Random(seed))
+        self._sources = {name: source for name, source in sources.items() if name in names}
+        self._tried: Counter[EditSource] = Counter()
+        self._helped: Counter[EditSource] = Counter()
+        self._setbacks: list[tuple[Edit, str]] = []
+        self._proposed: dict[str, tuple[Edit, ...]] = {}
+
+    def propose(
+        self, evidence: Evidence, refusal: Callable[[Candidate], str | None], frozen_sections: Sequence[str]
+    ) -> Iterator[Proposal]:
+        """Yields what was refused on the way, and then at most one proposal to try."""
+        parent = evidence.parent
+        setbacks = [(edit, why) for edit, why in self._setbacks if edit.component == evidence.component]
+        for name in sorted(self._sources, key=self._promise, reverse=True):
+            try:
+                edits = self._sources[name].edits(evidence, setbacks)
+            except NoEditsError as error:
+                self._tried[name] += 1
+                yield Proposal(Candidate(parent.components, parent.id, parent.edits), name, str(error))
+                continue
+            child = parent
+            for edit in sorted(edits, key=lambda edit: len(edit.text) > len(edit.old)):  # make room first
+                components, fault = dict(child.components), None
+                try:
+                    components[edit.component] = apply_edit(components[edit.component], edit, frozen_sections)
+                except EditError as error:
+                    fault = str(error)
+                edited = Candidate(components, parent.id, (*child.edits, edit))
+                if fault := fault or refusal(edited):
+                    self._setbacks.append((edit, f"refused: {fault}"))
+                    yield Proposal(edited, name, fault)
+                else:
+                    child = edited
+            self._tried[name] += bool(edits)
+            if child.id != parent.id and child.id not in self._proposed:
+                self._proposed[child.id] = child.edits[len(parent.edits) :]
+                yield Proposal(child, name)
+                return
+
+    def learn(self, candidate: Candidate, source: EditSource, *, helped: bool) -> None:
+        if helped:
+            self._helped[source] += 1
+        else:
+            self._setbacks += [(edit, "it did not help") for edit in self._proposed[candidate.id]]
+
+    def _promise(self, name: EditSource) -> float:
+        """The share of its proposals that helped, starting from one in one so that each source gets a turn."""
+        return (self._helped[name] + 1) / (self._tried[name] + 1)

@@ -1,0 +1,116 @@
+"""Edits from the reflector's diagnosis of the failures."""
+
+from collections import Counter
+from itertools import chain, zip_longest
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from burnish.errors import ModelError
+from burnish.models import Model
+from burnish.optimizers.proposals.evidence import Evidence, NoEditsError
+from burnish.records import Edit, Rollout, Turn
+from burnish.records.codec import fields_as_text
+from burnish.skills.edits import as_rule
+from burnish.skills.privacy import shares_phrase
+
+PROMPT = Path(__file__).with_suffix(".md").read_text(encoding="utf-8")
+MOST_EDITS = 3
+COPIED_WORDS = 7
+
+
+def _closed(**properties: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+_SENTENCE = {"type": "string", "maxLength": 240}
+_EDIT = _closed(action={"enum": ["add", "replace", "delete"]}, old=_SENTENCE, text=_SENTENCE)
+_SCHEMA = _closed(
+    diagnosis={"type": "string", "maxLength": 400},
+    edits={"type": "array", "items": _EDIT, "minItems": 1, "maxItems": MOST_EDITS},
+)
+
+
+class _Change(BaseModel):
+    action: Literal["add", "replace", "delete"]
+    old: str | None = None
+    text: str | None = None
+
+
+class _Reflection(BaseModel):
+    diagnosis: str = ""
+    edits: list[_Change]
+
+
+class Reflection:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        # An embedded model reads slowly, and has a small context.
+        self._failures, self._passes, self._clip = (3, 0, 600) if model.spec.is_local else (10, 2, 3000)
+
+    def prompt_bytes(self, skill_bytes: int) -> int:
+        """About the most that a request holds."""
+        return len(PROMPT) + skill_bytes + (self._failures + self._passes) * 3 * self._clip
+
+    def edits(self, evidence: Evidence, setbacks: list[tuple[Edit, str]]) -> list[Edit]:
+        shown = _varied(evidence.failures)[: self._failures]
+        if not shown:
+            return []
+        try:
+            request = [Turn("user", self._material(evidence, shown, setbacks))]
+            reply = _Reflection.model_validate(evidence.caller.ask(self._model, PROMPT, request, _SCHEMA).json())
+        except ValidationError:
+            raise NoEditsError("the reflector's reply is not in the form asked for") from None
+        except ValueError as error:
+            raise NoEditsError(f"the reflector's reply is unusable: {error}") from None
+        except ModelError as error:
+            raise NoEditsError(str(error)) from None
+        specifics = [text for rollout in shown for text in (rollout.case.text, rollout.draft.output)]
+        present = " ".join(evidence.text.split()).casefold()
+        edits = []
+        for change in reply.edits[:MOST_EDITS]:
+            text = "" if change.action == "delete" else change.text or ""
+            repeats = change.action == "add" and as_rule(text).casefold() in present
+            if not repeats and not shares_phrase(text, specifics, COPIED_WORDS, unless_in=evidence.text):
+                old = "" if change.action == "add" else change.old or ""
+                edits.append(Edit(change.action, evidence.component, "reflector", text, old, reply.diagnosis))
+        if not edits:
+            raise NoEditsError("the reflector only repeated the skill, or copied from a case")
+        return edits
+
+    def _material(self, evidence: Evidence, failures: list[Rollout], setbacks: list[tuple[Edit, str]]) -> str:
+        passes = [rollout for rollout in evidence.rollouts if not rollout.verdict.faults][: self._passes]
+        faults = Counter(finding.check for rollout in evidence.failures for finding in rollout.verdict.faults)
+        tally = ", ".join(f"{check} {count}" for check, count in faults.most_common())
+        room = evidence.max_chars - len(evidence.text)
+        parts = [
+            f"<instructions>\n{evidence.text.strip()}\n</instructions>",
+            f"They may grow by {room:,} characters at most. Faults in {len(evidence.rollouts)} drafts: {tally}.",
+            *(f"<failure>\n{self._show(evidence, rollout)}\n</failure>" for rollout in failures),
+            *(f"<success>\n{self._show(evidence, rollout)}\n</success>" for rollout in passes),
+        ]
+        if tried := [(edit, why) for edit, why in setbacks if edit.source == "reflector"][-self._failures :]:
+            listed = "\n".join(f"- {edit.action}: {self._cut(edit.text or edit.old)} ({why})" for edit, why in tried)
+            parts.append(f"These edits were tried already. Propose others.\n{listed}")
+        return "\n\n".join(parts)
+
+    def _show(self, evidence: Evidence, rollout: Rollout) -> str:
+        lines = {"Input": "\n".join(turn.content for turn in rollout.case.prompt)}
+        if len(evidence.parent.components) > 1 and (step := evidence.step_of(rollout)):
+            lines["This step was given"] = fields_as_text(step.inputs)
+            lines["This step wrote"] = fields_as_text(step.outputs)
+        lines |= {"Draft": rollout.draft.output, "Feedback": rollout.verdict.feedback}
+        return "\n".join(f"{label}: {self._cut(text)}" for label, text in lines.items() if text or label == "Draft")
+
+    def _cut(self, text: str) -> str:
+        half = self._clip // 2
+        return text if len(text) <= self._clip else f"{text[:half]} [...] {text[-half:]}"
+
+
+def _varied(failures: list[Rollout]) -> list[Rollout]:
+    """One from each kind of failure in turn, so that a common fault does not hide the others."""
+    kinds: dict[tuple[str, ...], list[Rollout]] = {}
+    for rollout in failures:
+        kinds.setdefault(tuple(finding.check for finding in rollout.verdict.faults), []).append(rollout)
+    return [rollout for rollout in chain.from_iterable(zip_longest(*kinds.values())) if rollout]

@@ -1,0 +1,188 @@
+"""All that an optimizer can see and do. It is built without the test cases, so it cannot return one."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from random import Random
+
+from burnish.errors import BudgetError, BurnishError, RefusedError
+from burnish.ledger.redaction import redact
+from burnish.optimizers.evaluator import Evaluator, mean_score, paired_gains
+from burnish.optimizers.proposals import Evidence, Proposer
+from burnish.records import Candidate, CandidateJudged, Case, EditSource, Event, Rollout, RoundEnded
+from burnish.skills.guards import Guards
+from burnish.skills.privacy import Privacy
+
+MOST_UNMEASURED = 0.25
+NEGLIGIBLE = 0.01
+"""A longer skill must lead on validation by more than this to be chosen over a shorter one."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    seed: Candidate
+    train: tuple[Case, ...]
+    val: tuple[Case, ...]
+    traces: tuple[Rollout, ...] = ()
+    """First drafts that failed in production. They were picked for failing: diagnose with them, never compare."""
+
+
+def sizes_for(budget: int, train: int, val: int) -> tuple[int, int]:
+    """How many train cases a round tries, and how many validation cases the search uses."""
+    return min(train, max(3, min(12, budget // 20))), min(val, max(6, budget // 7))
+
+
+class Search:
+    def __init__(
+        self,
+        problem: Problem,
+        evaluator: Evaluator,
+        proposer: Proposer,
+        guards: Guards,
+        *,
+        random_seed: int,
+        emit: Callable[[Event], None] = lambda event: None,
+        admit: Callable[[Candidate], None] = lambda candidate: None,
+    ) -> None:
+        """`admit` is called before a candidate's rollouts, and raises `BudgetError` if it could not be proved."""
+        self.seed, self.train, self.traces = problem.seed, problem.train, problem.traces
+        self.random_seed = random_seed
+        self.minibatch, validated = sizes_for(evaluator.limit, len(problem.train), len(problem.val))
+        self.val = tuple(Random(random_seed).sample(problem.val, validated))
+        self.round = 0
+        self._evaluator, self._proposer, self._guards, self._emit, self._admit = evaluator, proposer, guards, emit, admit
+        self._train_ids = {case.id for case in self.train}
+        self._sources: dict[str, EditSource] = {}
+        self._pool: dict[str, Candidate] = {}
+        self._seen: dict[int, Rollout] = {}
+        checks = json.dumps(evaluator.judge.describe(), ensure_ascii=False, default=str)
+        own_cases = (text for case in self.train if case.origin == "file" for text in _texts(case))
+        self._privacy = Privacy(["Rules Examples Input Output Sources", checks, *self.seed.components.values(), *own_cases])
+        for trace in self.traces:
+            self._note(trace)
+        for case in (*self.train, *self.val):
+            if case.origin == "production":
+                self._privacy.add_private(_texts(case))
+
+    @property
+    def rollouts_left(self) -> int:
+        return self._evaluator.limit - self._evaluator.rollouts
+
+    def run(self, explore: Callable[["Search"], Candidate]) -> Candidate:
+        """The optimizer's choice, measured on the validation cases."""
+        try:
+            self.validate(self.seed)
+            self.end_round([self.seed])
+            chosen = explore(self)
+            self.validate(chosen)
+        except BudgetError:
+            return self.leader()
+        return chosen
+
+    def evaluate(self, candidate: Candidate, cases: Sequence[Case], repeat: int = 0) -> list[Rollout]:
+        if refusal := self.refusal(candidate):
+            raise RefusedError(f"A guard refused the optimizer's candidate: {refusal}.")
+        self._admit(candidate)
+        rollouts = self._evaluator.evaluate(candidate, cases, repeat)
+        for rollout in rollouts:
+            if id(rollout) not in self._seen:
+                self._seen[id(rollout)] = rollout
+                self._note(rollout)
+        errors = [seen.verdict.error for seen in self._seen.values() if seen.verdict.score is None]
+        if len(errors) > max(2, MOST_UNMEASURED * len(self._seen)) or len(errors) == len(self._seen) > 0:
+            raise BurnishError(f"{len(errors)} of {len(self._seen)} rollouts could not be measured. {errors[-1]}")
+        known = self._evaluator.known(candidate)
+        if candidate.id not in self._pool and all(case.id in known for case in self.val):
+            self._pool[candidate.id] = candidate
+            fate = "seed" if candidate.id == self.seed.id else "accepted"
+            self._judged(CandidateJudged(self.round, candidate, fate, score=self.score(candidate)))
+        return rollouts
+
+    def validate(self, candidate: Candidate) -> list[Rollout]:
+        """Only a validated candidate can lead."""
+        return self.evaluate(candidate, self.val)
+
+    def validation(self, candidate: Candidate) -> list[Rollout]:
+        """Empty when the candidate has not been validated."""
+        known = self._evaluator.known(candidate)
+        return [known[case.id] for case in self.val] if candidate.id in self._pool else []
+
+    def score(self, candidate: Candidate) -> float:
+        """The validation mean. A case that was not measured counts as no change from the seed."""
+        baseline = self.validation(self.seed)
+        measured = sum(rollout.verdict.score is not None for rollout in baseline)
+        gain = sum(paired_gains(baseline, self.validation(candidate))) / max(measured, 1)
+        return round((mean_score(baseline) or 0) + gain, 12)
+
+    def leader(self) -> Candidate:
+        """The shortest of the candidates that beat the seed and are level with the best; or else the seed."""
+        scores = {name: self.score(candidate) for name, candidate in self._pool.items()}
+        better = [self._pool[name] for name, score in scores.items() if score > scores[self.seed.id]]
+        level = [candidate for candidate in better if scores[candidate.id] >= max(scores.values()) - NEGLIGIBLE]
+        return min(level, key=lambda candidate: candidate.size, default=self.seed)
+
+    def refusal(self, candidate: Candidate) -> str | None:
+        if candidate.id in self._pool:
+            return None
+        if refusal := self._guards.refusal(self.seed.components, candidate.components):
+            return refusal
+        if any(redact(text) != text for text in candidate.components.values()):
+            return "it contains a key from the environment"
+        if any(self._privacy.lifts(text) for text in candidate.components.values()):
+            return "it copies names, numbers or wording from production traces"
+        return None
+
+    def propose(self, parent: Candidate, rollouts: Sequence[Rollout], component: str) -> Candidate | None:
+        """A few small edits to one component, which pass the guards. `rollouts` are the parent's on train cases."""
+        recent = [rollout for rollout in rollouts if rollout.case.id in self._train_ids]
+        earlier = [rollout for name, rollout in self._evaluator.known(parent).items() if name in self._train_ids]
+        traces = self.traces if parent.id == self.seed.id else ()
+        by_case = {rollout.case.key: rollout for rollout in reversed([*traces, *recent, *reversed(earlier)])}
+        evidence = Evidence(
+            parent,
+            component,
+            tuple(rollout for rollout in reversed(by_case.values()) if rollout.verdict.score is not None),
+            frozenset(rollout.case.id for rollout in recent),
+            self._guards.cap(self.seed.components[component]),
+            self._evaluator.caller.at("propose", self.round, parent.id, component),
+        )
+        for proposal in self._proposer.propose(evidence, self.refusal, self._guards.frozen_sections):
+            if proposal.refusal is None:
+                self._sources[proposal.candidate.id] = proposal.source
+                return proposal.candidate
+            self._emit(CandidateJudged(self.round, proposal.candidate, "refused", proposal.source, proposal.refusal))
+        return None
+
+    def reject(self, candidate: Candidate, reason: str) -> None:
+        self._judged(CandidateJudged(self.round, candidate, "rejected", reason=reason))
+
+    def end_round(self, frontier: Sequence[Candidate]) -> None:
+        best, usage = max(map(self.score, self._pool.values())), dict(self._evaluator.caller.operation.usage)
+        self._emit(RoundEnded(self.round, best, tuple(c.id for c in frontier), self._evaluator.rollouts, usage))
+        self.round += 1
+
+    def _judged(self, event: CandidateJudged) -> None:
+        if source := self._sources.get(event.candidate.id):
+            parent = self._pool.get(event.candidate.parent or "", self.seed)
+            helped = event.score is not None and event.score > self.score(parent)
+            self._proposer.learn(event.candidate, source, helped=helped)
+        self._emit(replace(event, source=source))
+
+    def _note(self, rollout: Rollout) -> None:
+        findings = rollout.verdict.findings
+        written = [rollout.draft.output, *(text for step in rollout.draft.steps for text in _strings(step.outputs))]
+        if rollout.case.origin == "production":
+            self._privacy.add_private([*_texts(rollout.case), *written])
+            self._privacy.add_safe(f.fix for f in findings if self._evaluator.judge.is_stock_fix(f))
+        elif rollout.case.id in self._train_ids:
+            self._privacy.add_safe([*written, *(finding.fix for finding in findings)])
+
+
+def _texts(case: Case) -> list[str]:
+    return [*(turn.content for turn in case.prompt), *_strings([case.expected, case.fields])]
+
+
+def _strings(value: object) -> list[str]:
+    if isinstance(value, dict | list):
+        return [text for item in (value.values() if isinstance(value, dict) else value) for text in _strings(item)]
+    return [] if value is None else [str(value)]
