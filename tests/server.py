@@ -98,7 +98,11 @@ class _Handler(BaseHTTPRequestHandler):
             return
         content = answer.raw or json.dumps(self._payload(request, answer)).encode()
         self.send_response(answer.status)
-        for name, value in {"Content-Type": "application/json", "Content-Length": len(content), **answer.headers}.items():
+        for name, value in {
+            "Content-Type": "application/json",
+            "Content-Length": len(content),
+            **answer.headers,
+        }.items():
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(content)

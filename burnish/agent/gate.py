@@ -46,6 +46,15 @@ class SkillGate:
 
         result = run_gate(try_once, self.retries)
         self.ledger.traces.add(
-            Trace(operation.name, self.skill.name, live.number, result.status, case, result.attempts, operation.usage, started)
+            Trace(
+                operation.name,
+                self.skill.name,
+                live.number,
+                result.status,
+                case,
+                result.attempts,
+                operation.usage,
+                started,
+            )
         )
         return replace(result, trace_id=operation.name)

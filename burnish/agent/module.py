@@ -62,7 +62,11 @@ class Gate(dspy.Module):  # type: ignore[misc]
         last = result.attempts[-1].draft
         shown = {}
         if isinstance(result, Shipped):
-            shown = dict(last.prediction.items()) if isinstance(last.prediction, dspy.Example) else {"output": last.prediction}
+            shown = (
+                dict(last.prediction.items())
+                if isinstance(last.prediction, dspy.Example)
+                else {"output": last.prediction}
+            )
         # DSPy's optimizers read each predictor's inputs and outputs from the trace.
         predictors = dict(self.program.named_predictors())
         for step in last.steps if dspy.settings.trace is not None else ():

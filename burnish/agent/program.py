@@ -114,7 +114,9 @@ class _Calls:
         model = self.writers.of(lm)
         options = {name: value for name, value in model.lm.kwargs.items() if name not in CLIENT_KEYS}
         engine = _Engine(model, self)
-        return dspy.BaseLM(lm.model, engine=engine, async_engine=_AsyncEngine(engine), cache=False, num_retries=0, **options)
+        return dspy.BaseLM(
+            lm.model, engine=engine, async_engine=_AsyncEngine(engine), cache=False, num_retries=0, **options
+        )
 
 
 class _Engine:

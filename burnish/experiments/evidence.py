@@ -38,7 +38,9 @@ def find_run(ledger: Ledger, run: str | None, skill: str | None = None) -> Store
         return found
     found = ledger.runs.get(run)
     if found is None or skill not in (None, found.skill):
-        known = [stored.id for name in ([skill] if skill else ledger.versions.skills()) for stored in ledger.runs.of(name)]
+        known = [
+            stored.id for name in ([skill] if skill else ledger.versions.skills()) for stored in ledger.runs.of(name)
+        ]
         raise InputError(f"There is no run '{run}'{f' of {skill!r}' if skill else ''}. {suggestion(run, known[:10])}")
     if found.status != "finished":
         raise InputError(f"Run {run} is unfinished. Go on with: burnish evolve {found.skill} --resume")

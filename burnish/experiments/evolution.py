@@ -172,7 +172,9 @@ class _Run:
         path = None
         if choice.candidate.id != self._live.id:
             path = candidate_path(subject, self.name)
-            write_atomically(path, subject.skill.parse(self._version.content).with_body(choice.candidate.components[BODY]))
+            write_atomically(
+                path, subject.skill.parse(self._version.content).with_body(choice.candidate.components[BODY])
+            )
         self._operation.budget.set_aside(Usage())
         evaluator = Evaluator(
             subject.runner,

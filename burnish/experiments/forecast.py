@@ -82,7 +82,10 @@ def forecast(subject: Subject, data: Dataset, live: Candidate, options: Options)
     add(_worst_cases(subject, subject.judge, sample, grown, draft), options.budget / max(len(sample), 1))
     add(_worst_cases(subject, subject.sealed_judge, [*data.test, *data.test, *data.pinned], grown, draft), 1)
     if "reflector" in options.sources:
-        add([(subject.reflector, subject.reflector.worst_case(Reflection(subject.reflector).prompt_bytes(grown) // 2))], rounds)
+        add(
+            [(subject.reflector, subject.reflector.worst_case(Reflection(subject.reflector).prompt_bytes(grown) // 2))],
+            rounds,
+        )
     total, reserve = sum(usage.values(), Usage()), sealed_worst_case(subject, data, size, size)
     warnings, budget = warnings_for(subject, data, options), Budget(options.max_tokens, options.max_cost)
     if options.max_cost is not None and total.cost is None:

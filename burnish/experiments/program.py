@@ -98,7 +98,9 @@ class Evolve:
         runner = ProgramRunner(student, lambda copy, case: copy(**examples[case.id].inputs()), output, writers)
         evaluator = Evaluator(runner, judge, operation.at("search"), self.num_threads, self.budget)
         proposer = Proposer(self.sources, train, judge, reflector, self.seed)
-        search = Search(Problem(seed, train, val), evaluator, proposer, guards, random_seed=self.seed, emit=self.on_event)
+        search = Search(
+            Problem(seed, train, val), evaluator, proposer, guards, random_seed=self.seed, emit=self.on_event
+        )
         choice = choose(search, load_optimizer(self.optimizer, Path()), evaluator)
 
         proof: Proof | None = None
@@ -107,7 +109,9 @@ class Evolve:
             proof = sealed_test(prover, seed, choice, test, (), lambda: 1)
         self.report = Compilation(
             proof.outcome if proof else "untested",
-            proof.reason if proof else "The candidate is better on the cases that chose it. Pass a testset to prove it.",
+            proof.reason
+            if proof
+            else "The candidate is better on the cases that chose it. Pass a testset to prove it.",
             choice.candidate.edits,
             evaluator.rollouts,
             choice.validation,

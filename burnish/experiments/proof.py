@@ -50,7 +50,9 @@ def check_pinned(rollouts: Sequence[Rollout]) -> Proof | None:
 
 def prove(live: Sequence[Rollout], candidate: Sequence[Rollout], look: int) -> Proof:
     scored = [(old, new, old.verdict.score, new.verdict.score) for old, new in zip(live, candidate, strict=True)]
-    pairs = [(old, new, before, after) for old, new, before, after in scored if before is not None and after is not None]
+    pairs = [
+        (old, new, before, after) for old, new, before, after in scored if before is not None and after is not None
+    ]
     alpha = look_alpha(look)
     test = SealedTest(len(pairs), len(live), alpha=alpha, look=look)
     too_few = f"Only {len(pairs)} of {len(live)} sealed cases were measured for both skills."

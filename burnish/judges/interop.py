@@ -32,7 +32,9 @@ def output_field(prediction: Any, named: str | None) -> str:
 
 def draft_of(prediction: Any, named: str | None) -> Draft:
     is_record = isinstance(prediction, dspy.Example)
-    return Draft(as_text(prediction[output_field(prediction, named)] if is_record else prediction), prediction=prediction)
+    return Draft(
+        as_text(prediction[output_field(prediction, named)] if is_record else prediction), prediction=prediction
+    )
 
 
 def case_from(inputs: Mapping[str, Any], labels: Mapping[str, Any], expected: str | None) -> Case:

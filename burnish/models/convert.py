@@ -111,7 +111,9 @@ def _splitter(tokenizer: dict[str, Any], folder: Path) -> str:
     raise InputError(f"{folder}: this kind of tokenizer does not convert. {_USE_GGUF}")
 
 
-def _add_weights(writer: gguf.GGUFWriter, config: dict[str, Any], folder: Path, kind: gguf.GGMLQuantizationType) -> None:
+def _add_weights(
+    writer: gguf.GGUFWriter, config: dict[str, Any], folder: Path, kind: gguf.GGMLQuantizationType
+) -> None:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     heads = dict(zip(("q_proj", "k_proj"), _heads(config), strict=True))
     for shard in sorted(folder.glob("*.safetensors")):

@@ -77,7 +77,9 @@ class _Bridge:
         # The engine needs a number in every cell. An unmeasured one repeats the parent's, so it moves nothing.
         for rollout in rollouts:
             neutral = self._scores.get((known.parent, rollout.case.id), mean_score(rollouts) or 0.0)
-            self._scores[known.id, rollout.case.id] = neutral if rollout.verdict.score is None else rollout.verdict.score
+            self._scores[known.id, rollout.case.id] = (
+                neutral if rollout.verdict.score is None else rollout.verdict.score
+            )
         return EvaluationBatch(rollouts, [self._scores[known.id, case.id] for case in batch], rollouts)
 
     def make_reflective_dataset(
@@ -86,7 +88,10 @@ class _Bridge:
         return {name: [{"rollout": rollout} for rollout in eval_batch.outputs] for name in components_to_update}
 
     def propose_new_texts(
-        self, candidate: dict[str, str], reflective_dataset: Mapping[str, Sequence[Any]], components_to_update: list[str]
+        self,
+        candidate: dict[str, str],
+        reflective_dataset: Mapping[str, Sequence[Any]],
+        components_to_update: list[str],
     ) -> dict[str, str]:
         (component,) = components_to_update
         rollouts = [item["rollout"] for item in reflective_dataset[component]]

@@ -50,14 +50,22 @@ class Search:
         self.minibatch, validated = sizes_for(evaluator.limit, len(problem.train), len(problem.val))
         self.val = tuple(Random(random_seed).sample(problem.val, validated))
         self.round = 0
-        self._evaluator, self._proposer, self._guards, self._emit, self._admit = evaluator, proposer, guards, emit, admit
+        self._evaluator, self._proposer, self._guards, self._emit, self._admit = (
+            evaluator,
+            proposer,
+            guards,
+            emit,
+            admit,
+        )
         self._train_ids = {case.id for case in self.train}
         self._sources: dict[str, EditSource] = {}
         self._pool: dict[str, Candidate] = {}
         self._seen: dict[int, Rollout] = {}
         checks = json.dumps(evaluator.judge.describe(), ensure_ascii=False, default=str)
         own_cases = (text for case in self.train if case.origin == "file" for text in _texts(case))
-        self._privacy = Privacy(["Rules Examples Input Output Sources", checks, *self.seed.components.values(), *own_cases])
+        self._privacy = Privacy(
+            ["Rules Examples Input Output Sources", checks, *self.seed.components.values(), *own_cases]
+        )
         for trace in self.traces:
             self._note(trace)
         for case in (*self.train, *self.val):

@@ -48,7 +48,12 @@ class VersionedSkill:
         self.parse(content)
         action: Action = "promote" if proven else "force"
         return self._move(
-            over, lambda locked: locked.add(content, over.number, proven=proven, run=run), action, actor, reason, evidence
+            over,
+            lambda locked: locked.add(content, over.number, proven=proven, run=run),
+            action,
+            actor,
+            reason,
+            evidence,
         )
 
     def roll_back(self, to: int | None, *, actor: str, reason: str) -> Version:

@@ -51,7 +51,9 @@ class WorkedExamples:
         cases = [case for case in self._cases if case.id not in evidence.trial_cases] or self._cases
         failed = {rollout.case.id for rollout in evidence.failures}
         allowance = len(self._verdicts) + MOST_JUDGED
-        for case in sorted(cases, key=lambda case: case.id not in failed) if len(evidence.parent.components) == 1 else ():
+        for case in (
+            sorted(cases, key=lambda case: case.id not in failed) if len(evidence.parent.components) == 1 else ()
+        ):
             given, output = case.prompt[0].content.strip(), as_text(case.expected).strip()
             if new(given, output) and (case.id in self._verdicts or len(self._verdicts) < allowance):
                 if case.id not in self._verdicts:
