@@ -22,6 +22,16 @@ async def in_thread(work: Callable[..., R], *args: Any) -> R:
         pool.shutdown(wait=False)
 
 
+async def stoppable(work: Callable[[threading.Event], R], pool: ThreadPoolExecutor) -> R:
+    """A thread cannot be cancelled, so `work` gets an event that tells it to pay for no more calls."""
+    stopping = threading.Event()
+    try:
+        return await asyncio.wrap_future(pool.submit(contextvars.copy_context().run, work, stopping))
+    except asyncio.CancelledError:
+        stopping.set()
+        raise
+
+
 def in_order(work: Callable[[T], R], items: Iterable[T], workers: int, stopping: threading.Event) -> Iterator[R]:
     """Results in the order of `items`.
 

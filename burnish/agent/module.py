@@ -60,7 +60,7 @@ class Gate(dspy.Module):  # type: ignore[misc]
 
         result = run_gate(try_once, self.retries)
         last = result.attempts[-1].draft
-        shown = {}
+        shown: dict[str, Any] = {}
         if isinstance(result, Shipped):
             shown = (
                 dict(last.prediction.items())

@@ -43,9 +43,9 @@ def difference(skill: VersionedSkill, ledger: Ledger, run: str | None, old: int 
     else:
         version = live if new is None else skill.version(new)
         base = version.previous or version.number
-        record = next((c.evidence for c in history if c.version == version.number and c.evidence), {"edits": []})
+        made = next((c.evidence["edits"] for c in history if c.version == version.number and c.evidence), ())
         after, name = version.content.decode(errors="replace"), f"version {version.number}"
-        edits = tuple(from_json(Edit, edit) for edit in record["edits"])
+        edits = tuple(from_json(Edit, edit) for edit in made)
     before = skill.version(base if old is None else old)
     names = f"version {before.number}", name
     lines = labelled_diff(before.content.decode(errors="replace"), after, names, edits)

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from burnish.errors import InputError, suggestion
+from burnish.errors import InputError, RefusedError, suggestion
 from burnish.experiments.fingerprint import Fingerprint
 from burnish.experiments.report import Choice, Plan, Report
 from burnish.files.atomic import write_atomically
@@ -34,7 +34,7 @@ def find_run(ledger: Ledger, run: str | None, skill: str | None = None) -> Store
     if run is None:
         found = next((stored for stored in ledger.runs.of(skill or "") if stored.status == "finished"), None)
         if found is None:
-            raise InputError(f"'{skill}' has no finished run. Start one with: burnish evolve {skill} --budget 200")
+            raise RefusedError(f"'{skill}' has no finished run. Start one with: burnish evolve {skill} --budget 200")
         return found
     found = ledger.runs.get(run)
     if found is None or skill not in (None, found.skill):

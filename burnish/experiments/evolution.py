@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -15,7 +14,7 @@ from burnish.errors import BurnishError, InputError, RefusedError, StoppedError
 from burnish.experiments.dataset import Dataset, build_dataset
 from burnish.experiments.fingerprint import Fingerprint
 from burnish.experiments.forecast import Forecast, forecast, sealed_worst_case, size_of, warnings_for
-from burnish.experiments.report import Choice, Options, Plan, Report, Rollouts
+from burnish.experiments.report import Choice, Options, Plan, Report, Request, Rollouts
 from burnish.experiments.stages import check_budget, choose, sealed_test
 from burnish.experiments.subject import Subject
 from burnish.files.atomic import write_atomically
@@ -24,22 +23,23 @@ from burnish.optimizers import Search, load_optimizer
 from burnish.optimizers.evaluator import Evaluator
 from burnish.optimizers.proposals import Proposer
 from burnish.optimizers.search import Problem
-from burnish.records import Candidate, CandidateJudged, Event, Notice, Progress, RoundEnded, Usage, from_json
+from burnish.records import Candidate, CandidateJudged, Case, Event, Notice, Progress, RoundEnded, Usage, from_json
 from burnish.skills.document import BODY
 
 Listener = Callable[[Event], None]
 
 
-def dry_run(subject: Subject, options: Options) -> Forecast:
+def dry_run(subject: Subject, request: Request) -> Forecast:
     """Calls no model, and fixes no case's split."""
-    live = subject.skill.live()
+    live, options = subject.skill.live(), request.options(subject.sources)
     load_optimizer(options.optimizer, subject.root)
     subject.guards.check_seed(subject.candidate(live).components)
     data = build_dataset(subject, subject.file_cases(), live.number, store=False)
     return forecast(subject, data, subject.candidate(live), options)
 
 
-def start(subject: Subject, options: Options, listener: Listener) -> Report:
+def start(subject: Subject, request: Request, listener: Listener) -> Report:
+    options = request.options(subject.sources)
     with _alone(subject):
         live, cases = subject.skill.live(), subject.file_cases()
         subject.guards.check_seed(subject.candidate(live).components)
@@ -52,8 +52,9 @@ def start(subject: Subject, options: Options, listener: Listener) -> Report:
         return run.finish(None)
 
 
-def resume(subject: Subject, given: dict[str, Any], listener: Listener) -> Report:
-    """Go on with the skill's latest run. `given` holds the options that the user repeated or changed."""
+def resume(subject: Subject, request: Request, listener: Listener) -> Report:
+    """Go on with the skill's latest run. Of its options, only the caps may change."""
+    given = request.given()
     with _alone(subject):
         stored = next(iter(subject.ledger.runs.of(subject.name)), None)
         if stored is None or stored.status == "finished":
@@ -73,6 +74,13 @@ def resume(subject: Subject, given: dict[str, Any], listener: Listener) -> Repor
         run.prepare(searching=choice is None)
         subject.ledger.runs.update(stored.id, status="running", plan=plan)
         return run.finish(choice)
+
+
+def retire(subject: Subject) -> tuple[Case, ...]:
+    with _alone(subject):
+        sealed = build_dataset(subject, subject.file_cases(), subject.skill.live().number).test
+        subject.ledger.splits.retire(subject.name)
+        return sealed
 
 
 def candidate_path(subject: Subject, run: str) -> Path:
@@ -198,7 +206,7 @@ class _Run:
             proof.outcome,
             proof.reason,
             self.options.optimizer,
-            path and str(path),
+            str(path) if path else None,
             choice.candidate.edits,
             Rollouts(choice.rollouts, evaluator.rollouts),
             choice.validation,

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import get_args
 
 from burnish.agent.batch import in_order
-from burnish.errors import InputError
+from burnish.errors import InputError, suggestion
 from burnish.experiments.dataset import build_dataset
 from burnish.experiments.subject import Subject
 from burnish.models import Budget, Operation
@@ -36,6 +37,11 @@ class Measurement:
 def measure(
     subject: Subject, splits: Sequence[Split], repeats: int, budget: Budget, listener: Callable[[Event], None]
 ) -> Measurement:
+    if repeats < 1:
+        raise InputError(f"--repeats must be at least 1, and is {repeats}.")
+    for name in splits:
+        if name not in get_args(Split):
+            raise InputError(f"'{name}' is not a split. {suggestion(name, get_args(Split))}")
     live = subject.skill.live()
     data = build_dataset(subject, subject.file_cases(), live.number)
     cases = [case for name in dict.fromkeys(splits) for case in data.split(name)]

@@ -1,7 +1,10 @@
 """Nothing is promoted without evidence that still holds, or an operator's recorded reason."""
 
+from dataclasses import dataclass
+from pathlib import Path
+
 from burnish.errors import InputError, RefusedError
-from burnish.experiments.evidence import Evidence
+from burnish.experiments.evidence import Evidence, evidence_of, find_run, read_bundle
 from burnish.experiments.evolution import candidate_path
 from burnish.experiments.fingerprint import Fingerprint
 from burnish.experiments.subject import Subject
@@ -9,7 +12,45 @@ from burnish.ledger.versions import Version
 from burnish.skills.document import BODY
 
 
-def promote(subject: Subject, evidence: Evidence, *, elsewhere: bool, force: bool, reason: str, actor: str) -> Version:
+@dataclass(frozen=True)
+class Order:
+    """With no `run`, `bundle` or `hand_edit`, the skill's latest finished run is meant."""
+
+    run: str | None
+    bundle: Path | None
+    hand_edit: bool
+    force: bool
+    reason: str
+    actor: str
+
+
+def promote(subject: Subject, order: Order) -> Version:
+    if sum(map(bool, [order.run, order.bundle, order.hand_edit])) > 1:
+        raise InputError("Give only one of --run, --bundle and --hand-edit.")
+    if order.force and not order.reason.strip():
+        raise InputError("--force needs a --reason, which goes on record.")
+    if order.hand_edit:
+        return _promote_file(subject, order)
+    if order.bundle:
+        return _promote_candidate(subject, read_bundle(order.bundle), order)
+    return _promote_candidate(
+        subject, evidence_of(subject.ledger, find_run(subject.ledger, order.run, subject.name)), order
+    )
+
+
+def _promote_file(subject: Subject, order: Order) -> Version:
+    """Under `require_promotion`, this is the only way for a hand edit to go live."""
+    live, content = subject.skill.live(), subject.skill.on_disk()
+    if content == live.content:
+        raise RefusedError(f"{subject.skill.path} is live already, as version {live.number}.")
+    if not order.force:
+        raise RefusedError("A hand edit has no evidence. To promote it unproven, pass --force --reason TEXT.")
+    return subject.skill.promote(
+        content, live, proven=False, run=None, actor=order.actor, reason=order.reason, evidence=None
+    )
+
+
+def _promote_candidate(subject: Subject, evidence: Evidence, order: Order) -> Version:
     report, content, live = evidence.report, evidence.content.encode(), subject.skill.live()
     if report.skill != subject.name:
         raise InputError(f"That evidence is about '{report.skill}', not '{subject.name}'.")
@@ -19,16 +60,16 @@ def promote(subject: Subject, evidence: Evidence, *, elsewhere: bool, force: boo
     saved = candidate_path(subject, report.run)
     if saved.exists() and saved.read_bytes() != content:
         raise RefusedError(f"{saved} was edited after it was scored. Delete it to promote what was scored.")
-    objection = _objection(subject, evidence, live, elsewhere)
-    if objection and not force:
+    objection = _objection(subject, evidence, live, elsewhere=order.bundle is not None)
+    if objection and not order.force:
         raise RefusedError(f"{objection} To promote it unproven, pass --force --reason TEXT.")
     record = {"outcome": report.outcome, "test": report.test, "edits": report.edits, "objection": objection}
     return subject.skill.promote(
-        content, live, proven=objection is None, run=report.run, actor=actor, reason=reason, evidence=record
+        content, live, proven=objection is None, run=report.run, actor=order.actor, reason=order.reason, evidence=record
     )
 
 
-def _objection(subject: Subject, evidence: Evidence, live: Version, elsewhere: bool) -> str | None:
+def _objection(subject: Subject, evidence: Evidence, live: Version, *, elsewhere: bool) -> str | None:
     report = evidence.report
     if report.outcome != "improved":
         return f"Run {report.run} ended {report.outcome.replace('_', ' ')}. {report.reason}"

@@ -1,9 +1,14 @@
 """What a run sets out to do, and what came of it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
+from burnish.errors import InputError
 from burnish.experiments.fingerprint import Fingerprint
 from burnish.experiments.proof import Outcome, SealedTest
+from burnish.optimizers import DEFAULT_OPTIMIZER
+from burnish.optimizers.proposals.proposer import known_sources
 from burnish.records import Candidate, Edit, EditSource, Usage
 
 
@@ -15,6 +20,27 @@ class Options:
     sources: tuple[EditSource, ...]
     max_tokens: int | None = None
     max_cost: float | None = None
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options as the user gave them. What is None takes its default or, in a resume, the run's own value."""
+
+    budget: int | None = None
+    seed: int | None = None
+    optimizer: str | None = None
+    sources: Sequence[EditSource] | None = None
+    max_tokens: int | None = None
+    max_cost: float | None = None
+
+    def given(self) -> dict[str, Any]:
+        sources = None if self.sources is None else known_sources(self.sources)
+        return {name: value for name, value in {**vars(self), "sources": sources}.items() if value is not None}
+
+    def options(self, sources: tuple[EditSource, ...]) -> Options:
+        if self.budget is None or self.budget < 1:
+            raise InputError("Give the search a budget of rollouts, such as --budget 300.")
+        return replace(Options(self.budget, 0, DEFAULT_OPTIMIZER, sources), **self.given())
 
 
 @dataclass(frozen=True)

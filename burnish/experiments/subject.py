@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from burnish.agent.chat import ChatRunner
+from burnish.agent.gate import SkillGate
 from burnish.errors import InputError
 from burnish.files.cases import read_cases
 from burnish.judges import Judge
@@ -52,6 +53,13 @@ class Subject:
     def workers(self) -> int:
         """With embedded models alone this is 1, which also keeps the order of their calls the same in every run."""
         return min(self.concurrency, max(model.concurrency or self.concurrency for model in self.models(self.judge)))
+
+    def gate(self) -> SkillGate:
+        """Refuses, before a draft is paid for, what would hold every one."""
+        self.judge.require_online(self.eval_folder / "eval.yaml")
+        for model in sorted(self.models(self.judge), key=lambda model: model.spec.is_local):
+            model.connect()
+        return SkillGate(self.skill, self.runner, self.judge, self.retries, self.ledger)
 
     def candidate(self, version: Version) -> Candidate:
         return Candidate({BODY: self.skill.parse(version.content).body})

@@ -1,8 +1,9 @@
 """Cases from rows, whether those came from a file, the command line or Python."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ from burnish.files.rows import Cell, read_rows
 from burnish.records import Case, from_json, to_json
 from burnish.records.codec import as_text
 
+CaseLike = Case | str | Mapping[str, Any] | list[Any]
+"""A case, a text, a row, or a conversation."""
 MAX_CASE_BYTES = 4_000_000
 _KNOWN = ("input", "id", "expected", "sources", "split", "group", "pinned")
 _SPLITS = {"train": "train", "val": "val", "validation": "val", "dev": "val", "test": "test"}
@@ -34,21 +37,32 @@ def read_cases(path: Path) -> list[Case]:
     return cases
 
 
-def read_outputs(path: Path) -> list[tuple[Case, str]]:
-    """Rows that already have an `output`, which may be empty, and need have no `input`."""
-    rows = [(place, *_take(row, "output")) for place, row in read_rows(path, column="output")]
-    for place, output, _ in rows:
-        if output is None and path.suffix.lower() not in (".csv", ".tsv"):  # a table's empty cell is an empty output
+def as_outputs(given: str | PathLike[str] | Iterable[Mapping[str, Any]]) -> list[tuple[Case, str]]:
+    """From a file or from rows. Each has an `output`, which may be empty, and need have no `input`."""
+    is_table = False
+    if isinstance(given, str | PathLike):
+        rows, is_table = read_rows(Path(given), column="output"), Path(given).suffix.lower() in (".csv", ".tsv")
+    else:
+        rows = [(f"Row {number}", dict(row)) for number, row in enumerate(given, 1)]
+    pairs = []
+    for place, row in rows:
+        output = row.pop(next((name for name in row if name.strip().casefold() == "output"), "output"), None)
+        if output is None and not is_table:  # a table's empty cell is an empty output
             raise InputError(f"{place}: the row has no 'output'.")
-    return [(parse_case(row, place, needs_input=False), as_text(output)) for place, output, row in rows]
+        pairs.append((parse_case(row, place, needs_input=False), as_text(output)))
+    return pairs
 
 
-def as_case(given: Case | str | Mapping[str, Any] | list[Any], place: str) -> Case:
-    """From a case, a row, a text or a conversation."""
+def as_cases(given: str | PathLike[str] | Iterable[CaseLike]) -> list[Case]:
+    if isinstance(given, str | PathLike):
+        return read_cases(Path(given))
+    return [as_case(case, f"Case {number}") for number, case in enumerate(given, 1)]
+
+
+def as_case(given: CaseLike, place: str, fields: Mapping[str, Any] | None = None) -> Case:
     if isinstance(given, Case):
-        row = {name: getattr(given, name) for name in _KNOWN}
-        return parse_case({**given.fields, **row}, place)
-    return parse_case(given if isinstance(given, Mapping) else {"input": given}, place)
+        given = {**given.fields, **{name: getattr(given, name) for name in _KNOWN}}
+    return parse_case({**(given if isinstance(given, Mapping) else {"input": given}), **(fields or {})}, place)
 
 
 def parse_case(row: Mapping[str, Any], place: str, *, needs_input: bool = True) -> Case:
@@ -90,8 +104,3 @@ def _tidy(name: str, value: Any, place: str) -> Any:
             raise InputError(f"{place}: '{value}' is not a split. {suggestion(word, ['train', 'val', 'test'])}")
         return _SPLITS[word]
     return str(value) if name != "expected" and isinstance(value, int | float | Cell) else value
-
-
-def _take(row: dict[str, Any], wanted: str) -> tuple[Any, dict[str, Any]]:
-    name = next((name for name in row if name.strip().casefold() == wanted), wanted)
-    return row.pop(name, None), row

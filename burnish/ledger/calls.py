@@ -10,7 +10,7 @@ from burnish.ledger.database import Database
 from burnish.ledger.schema import calls
 from burnish.records import Usage, from_json
 
-_INSERT = insert(calls)
+_INSERT = insert(calls).returning(calls.c.number)
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,9 @@ class Calls:
 
     def add(self, operation: str, call: Call) -> int:
         with self._database.write() as connection:
-            added = connection.execute(_INSERT, {**vars(call), "operation": operation, "at": time.time()})
-            return int(added.inserted_primary_key_rows[0][0])
+            return int(
+                connection.execute(_INSERT, {**vars(call), "operation": operation, "at": time.time()}).scalar_one()
+            )
 
     def settle(self, number: int, call: Call) -> None:
         with self._database.write() as connection:

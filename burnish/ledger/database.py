@@ -66,6 +66,11 @@ class Database:
         from alembic import command, config, util
         from filelock import FileLock
 
+        try:
+            self.path.parent.mkdir(exist_ok=True, mode=0o700)  # it holds what users typed
+            self.path.with_name(".gitignore").write_text("*\n", encoding="utf-8")
+        except OSError as error:
+            raise InputError(f"{self.path.parent}: the ledger cannot be kept here: {error.strerror}.") from None
         settings = config.Config()
         settings.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
         with FileLock(self.path.with_suffix(".lock")), self._engine.begin() as connection:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from sqlalchemy import Row, insert, select, update
 
+from burnish.ledger.actors import actor_name
 from burnish.ledger.database import Database
 from burnish.ledger.schema import reviews, traces
 from burnish.records import Trace, from_json
@@ -68,9 +69,9 @@ class Traces:
     def decide(self, trace_id: str, state: ReviewState, output: str | None, reviewer: str, note: str) -> bool:
         """False when someone else decided first."""
         change = update(reviews).where(reviews.c.trace == trace_id, reviews.c.state == "pending")
-        values = {"state": state, "output": output, "reviewer": reviewer, "note": note, "decided_at": time.time()}
+        values = {"state": state, "output": output, "reviewer": actor_name(reviewer), "note": note}
         with self._database.write() as connection:
-            return connection.execute(change, values).rowcount == 1
+            return connection.execute(change, {**values, "decided_at": time.time()}).rowcount == 1
 
 
 def _trace(row: Row[Any]) -> Trace:

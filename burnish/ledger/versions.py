@@ -9,6 +9,7 @@ from typing import Any, Literal
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from burnish.errors import InputError
+from burnish.ledger.actors import actor_name
 from burnish.ledger.database import Database
 from burnish.ledger.redaction import redact
 from burnish.ledger.schema import changes, live, versions
@@ -106,5 +107,7 @@ class LockedVersions:
             self._connection.execute(insert(live), {"skill": self._skill, **values})
 
     def record(self, action: Action, version: int, actor: str, reason: str = "", evidence: object = None) -> None:
-        values = {"action": action, "version": version, "actor": actor, "reason": reason, "evidence": evidence}
-        self._connection.execute(insert(changes), {"skill": self._skill, "at": time.time(), **values})
+        values = {"action": action, "version": version, "actor": actor_name(actor), "reason": reason}
+        self._connection.execute(
+            insert(changes), {"skill": self._skill, "at": time.time(), "evidence": evidence, **values}
+        )

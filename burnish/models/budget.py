@@ -4,12 +4,15 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from burnish.errors import BudgetError
+from burnish.errors import BudgetError, InputError
 from burnish.records import Usage
 
 
 class Budget:
     def __init__(self, max_tokens: int | None = None, max_cost: float | None = None) -> None:
+        for name, cap in (("--max-tokens", max_tokens), ("--max-cost", max_cost)):
+            if cap is not None and not cap >= 0:  # NaN would never be reached
+                raise InputError(f"{name} must be a number from 0 up, and is {cap}.")
         self.max_tokens = max_tokens
         self.max_cost = max_cost
         self.spent = Usage()

@@ -23,7 +23,12 @@ OPENAI_REASONING_MAX_TOKENS = 16_000
 
 def describe_lm(spec: ModelSpec) -> Any:
     """The LM without its key or, for a local model, its server: enough to build and price a request."""
-    settings = {"temperature": spec.temperature, "timeout": spec.timeout or (900 if spec.is_local else 120)}
+    if not spec.model:
+        raise InputError("none is set. Add one, such as `models: {writer: openai/gpt-4.1-mini}`.")
+    settings: dict[str, Any] = {
+        "temperature": spec.temperature,
+        "timeout": spec.timeout or (900 if spec.is_local else 120),
+    }
     name = "openai/embedded" if spec.is_local else spec.model
     if spec.is_local or server_of(spec):
         settings["model_type"] = "chat"  # such servers rarely have OpenAI's newer /responses

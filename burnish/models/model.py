@@ -63,7 +63,8 @@ class Model:
     ) -> None:
         self.role = role
         self.spec = spec
-        self.label = f"{place}: the {role} model ({spec.model})" if place else f"The {role} model ({spec.model})"
+        named = f"{role} model ({spec.model})" if spec.model else f"{role} model"
+        self.label = f"{place}: the {named}" if place else f"The {named}"
         self.concurrency = 1 if spec.is_local else spec.concurrency
         self.backoff = Backoff(spec.patience)
         self._root = root

@@ -26,7 +26,7 @@ class ModelSpec(Settings):
     max_tokens: int | None = Field(None, ge=1)
     api_base: str | None = None
     api_key_env: str | None = None
-    options: dict[str, Any] = {}
+    options: dict[str, Any] = Field(default_factory=dict)
     """Passed to `dspy.LM`, such as `top_p` or `reasoning_effort`."""
     price: Price | None = None
     timeout: float | None = Field(None, gt=0)
@@ -81,3 +81,7 @@ class ModelSpec(Settings):
         if taken := {*cls.model_fields, "max_completion_tokens", "cache", "num_retries", "n"} & set(options):
             raise ValueError(f"'{min(taken)}' cannot be set here")
         return options
+
+
+UNSET = ModelSpec.model_construct(model="")
+"""An error only when it is called, so that a workspace which only scores outputs with code needs no model."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from random import Random
 from typing import Any
 
-import gepa
+from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch
 from gepa.gepa_utils import find_dominator_programs
 
@@ -23,7 +23,7 @@ class Gepa:
     def search(self, search: Search) -> Candidate:
         bridge: Any = _Bridge(search)
         try:
-            gepa.optimize(
+            optimize(
                 dict(search.seed.components),
                 trainset=list(search.train),
                 valset=list(search.val),

@@ -102,8 +102,8 @@ class Search:
         known = self._evaluator.known(candidate)
         if candidate.id not in self._pool and all(case.id in known for case in self.val):
             self._pool[candidate.id] = candidate
-            fate = "seed" if candidate.id == self.seed.id else "accepted"
-            self._judged(CandidateJudged(self.round, candidate, fate, score=self.score(candidate)))
+            judged = CandidateJudged(self.round, candidate, "accepted", score=self.score(candidate))
+            self._judged(replace(judged, fate="seed") if candidate.id == self.seed.id else judged)
         return rollouts
 
     def validate(self, candidate: Candidate) -> list[Rollout]:

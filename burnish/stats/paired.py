@@ -53,4 +53,4 @@ def cases_needed(differences: Sequence[float], groups: Sequence[str], alpha: flo
     sums, sizes = group_totals(differences, groups)
     by_spread = (detectable_gain(1, alpha, float(sums.std())) / sums.mean()) ** 2
     by_ties = fewest_groups(alpha) / np.mean(np.abs(sums) > 1e-12)
-    return ceil(max(by_spread, by_ties) * sizes.mean())
+    return ceil(float(max(by_spread, by_ties) * sizes.mean()))

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
 
+from burnish.errors import InputError, suggestion
 from burnish.judges import Judge
 from burnish.models import Model
 from burnish.optimizers.proposals.evidence import Evidence, NoEditsError, Source
 from burnish.optimizers.proposals.examples import WorkedExamples
 from burnish.optimizers.proposals.fixes import RepeatedFixes
 from burnish.optimizers.proposals.reflection import Reflection
-from burnish.records import Candidate, Case, Edit, EditSource
+from burnish.records import EDIT_SOURCES, Candidate, Case, Edit, EditSource
 from burnish.skills.edits import EditError, apply_edit
 
 
@@ -20,6 +21,13 @@ class Proposal:
     candidate: Candidate
     source: EditSource
     refusal: str | None = None
+
+
+def known_sources(names: Sequence[str]) -> tuple[EditSource, ...]:
+    for name in names or [""]:
+        if name not in EDIT_SOURCES:
+            raise InputError(f"'{name}' is not a source of edits. {suggestion(name, EDIT_SOURCES)}")
+    return tuple(source for source in EDIT_SOURCES if source in names)
 
 
 class Proposer:
@@ -36,7 +44,7 @@ class Proposer:
         if reflector:
             sources["reflector"] = Reflection(reflector)
         sources["examples"] = WorkedExamples(train, judge, Random(seed))
-        self._sources = {name: source for name, source in sources.items() if name in names}
+        self._sources = {name: source for name, source in sources.items() if name in known_sources(names)}
         self._tried: Counter[EditSource] = Counter()
         self._helped: Counter[EditSource] = Counter()
         self._setbacks: list[tuple[Edit, str]] = []

@@ -1,0 +1,84 @@
+"""`eval`, `evolve` and `retire`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from burnish.cli.options import HERE, Json, MaxCost, MaxTokens, Skill, Sources, Where, enter, listed
+from burnish.errors import InputError
+
+
+def eval(
+    skill: Skill,
+    repeats: Annotated[int, typer.Option(metavar="K", help="First drafts for each case.")] = 1,
+    split: Annotated[str, typer.Option(metavar="A,B", help="Any of train, val, test.")] = "train,val",
+    max_tokens: MaxTokens = None,
+    max_cost: MaxCost = None,
+    where: Where = HERE,
+    as_json: Json = False,
+) -> None:
+    """Measure the live skill's first drafts."""
+    from burnish.cli.progress import following
+    from burnish.cli.views import show_measurement
+
+    workspace, terminal = enter(where, as_json)
+    options: dict[str, Any] = {"splits": listed(split), "max_tokens": max_tokens, "max_cost": max_cost}
+    with following(terminal) as show:
+        result = workspace.eval(skill, repeats=repeats, on_event=show, **options)
+    if as_json:
+        terminal.json(result)
+    else:
+        show_measurement(terminal, result)
+    if not result.measured:
+        raise typer.Exit(1)
+
+
+def evolve(
+    skill: Skill,
+    budget: Annotated[int | None, typer.Option(metavar="N", help="The most rollouts that the search may use.")] = None,
+    seed: Annotated[int | None, typer.Option(metavar="S", help="The random seed. The default is 0.")] = None,
+    optimizer: Annotated[
+        str | None, typer.Option(metavar="O", help="gepa, the default, or your own package.module:Class.")
+    ] = None,
+    sources: Sources = None,
+    max_tokens: MaxTokens = None,
+    max_cost: MaxCost = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what it would spend, and call no model.")] = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on with the run that was stopped.")] = False,
+    where: Where = HERE,
+    as_json: Json = False,
+) -> None:
+    """Search for a better skill, then test it on the sealed cases."""
+    from burnish.cli.progress import following
+    from burnish.cli.views import show_forecast, show_report
+
+    if dry_run and resume:
+        raise InputError("Give either --dry-run or --resume.")
+    workspace, terminal = enter(where, as_json)
+    options: dict[str, Any] = {"seed": seed, "optimizer": optimizer, "sources": listed(sources)}
+    options |= {"max_tokens": max_tokens, "max_cost": max_cost}
+    if dry_run:
+        forecast = workspace.dry_run(skill, budget, **options)
+        return terminal.json(forecast) if as_json else show_forecast(terminal, forecast)
+    with following(terminal) as show:
+        report = workspace.evolve(skill, budget, resume=resume, on_event=show, **options)
+    if as_json:
+        return terminal.json(report)
+    show_report(terminal, report)
+    if report.outcome == "improved":
+        terminal.say(f"Read it with `{terminal.command('diff', skill)}`, then `{terminal.command('promote', skill)}`.")
+    return None
+
+
+def retire(
+    skill: Skill,
+    yes: Annotated[bool, typer.Option("--yes", help="Confirm. This cannot be undone.")] = False,
+    where: Where = HERE,
+    as_json: Json = False,
+) -> None:
+    """Unseal the test cases, and move them into train."""
+    if not yes:
+        raise InputError("Retired cases can never prove a gain again, so you will need new ones. Confirm with --yes.")
+    workspace, terminal = enter(where, as_json)
+    cases = workspace.retire(skill)
+    terminal.result({"retired": [case.id for case in cases]}, f"{len(cases)} sealed cases are now train cases.")

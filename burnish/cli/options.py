@@ -1,0 +1,36 @@
+"""The arguments that commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from burnish.cli.terminal import Terminal
+    from burnish.workspace import Workspace
+
+HERE = Path()
+Skill = Annotated[str, typer.Argument(metavar="SKILL", help="The name of the skill's folder.")]
+Where = Annotated[
+    Path, typer.Option("--workspace", "-w", metavar="DIR", envvar="BURNISH_WORKSPACE", help="The workspace.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON alone on stdout.")]
+By = Annotated[str, typer.Option(metavar="NAME", help="Who decides. The default is your login name.")]
+Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why, for the record.")]
+MaxTokens = Annotated[int | None, typer.Option(metavar="N", help="Cap the tokens of every model together.")]
+MaxCost = Annotated[float | None, typer.Option(metavar="USD", help="Cap the cost of every model together.")]
+Sources = Annotated[
+    str | None, typer.Option(metavar="A,B", help="Where edits come from: any of checks, reflector, examples.")
+]
+
+
+def enter(where: Path, as_json: bool) -> tuple["Workspace", "Terminal"]:
+    from burnish.cli.terminal import Terminal
+    from burnish.workspace import Workspace
+
+    terminal = Terminal(as_json, where)
+    return Workspace(where), terminal
+
+
+def listed(text: str | None) -> list[str] | None:
+    return None if text is None else [word.strip() for word in text.split(",")]

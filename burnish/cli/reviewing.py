@@ -1,0 +1,140 @@
+"""`review`: the outputs that the gate held."""
+
+import os
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from burnish.cli.options import HERE, By, Json, Where, enter
+from burnish.errors import InputError
+
+if TYPE_CHECKING:
+    from burnish.agent.review import Decision
+    from burnish.ledger.traces import Review
+
+app = typer.Typer(rich_markup_mode=None)
+Id = Annotated[str, typer.Argument(metavar="ID", help="The trace id of a held output.")]
+Note = Annotated[str, typer.Option(metavar="TEXT", help="Why, for the record.")]
+OfSkill = Annotated[str | None, typer.Argument(metavar="[SKILL]", help="The default is every skill.")]
+
+
+@app.callback(invoke_without_command=True)
+def review(context: typer.Context, where: Where = HERE, as_json: Json = False) -> None:
+    """List, approve, edit or reject held outputs."""
+    os.environ["BURNISH_WORKSPACE"] = str(where)
+    if context.invoked_subcommand is None:
+        list_(None, False, where, as_json)
+    elif as_json:
+        context.default_map = {context.invoked_subcommand: {"as_json": True}}
+
+
+@app.command("list")
+def list_(
+    skill: OfSkill = None,
+    everything: Annotated[bool, typer.Option("--all", help="Include those already decided.")] = False,
+    where: Where = HERE,
+    as_json: Json = False,
+) -> None:
+    """List what waits for a person, oldest first."""
+    from burnish.cli.terminal import one_line
+    from burnish.cli.views import why
+
+    workspace, terminal = enter(where, as_json)
+    reviews = workspace.reviews(skill, pending=not everything)
+    if as_json or not reviews:
+        return terminal.result([_row(review) for review in reviews], "Nothing waits for review.")
+    rows = [
+        [
+            *(
+                review.trace.id,
+                review.trace.skill,
+                time.strftime("%m-%d %H:%M", time.localtime(review.trace.started_at)),
+            ),
+            *(review.state, one_line(why(review.trace.attempts[-1].verdict), 120)),
+        ]
+        for review in reviews
+    ]
+    return terminal.table(["id", "skill", "when", "state", "why"], rows)
+
+
+@app.command()
+def show(trace_id: Id, where: Where = HERE, as_json: Json = False) -> None:
+    """Show the input, and each attempt with its findings."""
+    from burnish.cli.views import show_attempts
+
+    workspace, terminal = enter(where, as_json)
+    found = workspace.review(trace_id)
+    if as_json:
+        return terminal.json({**_row(found), "trace": found.trace})
+    terminal.say((f"{found.trace.skill}, version {found.trace.version}: ", "bold"), found.state)
+    terminal.say("\n".join(turn.content for turn in found.trace.case.prompt))
+    show_attempts(terminal, found.trace.attempts)
+    if found.output:
+        terminal.say((f"Released by {found.reviewer}:\n", "bold"), found.output)
+    return None
+
+
+@app.command()
+def approve(trace_id: Id, note: Note = "", by: By = "", where: Where = HERE, as_json: Json = False) -> None:
+    """Release the last draft as it is, and print it."""
+    _decide(trace_id, "approve", None, note, by, where, as_json)
+
+
+@app.command()
+def edit(
+    trace_id: Id,
+    output: Annotated[str | None, typer.Option(metavar="TEXT", help="The text to release.")] = None,
+    file: Annotated[Path | None, typer.Option("--file", metavar="FILE", help="Read that text from a file.")] = None,
+    note: Note = "",
+    by: By = "",
+    where: Where = HERE,
+    as_json: Json = False,
+) -> None:
+    """Release your own text in place of the draft."""
+    from burnish.files.cases import MAX_CASE_BYTES
+    from burnish.files.text import read_text
+
+    if (output is None) == (file is None):
+        raise InputError("Give the new text with either --output TEXT or --file FILE.")
+    _decide(trace_id, "edit", read_text(file, MAX_CASE_BYTES) if file else output, note, by, where, as_json)
+
+
+@app.command()
+def reject(trace_id: Id, note: Note = "", by: By = "", where: Where = HERE, as_json: Json = False) -> None:
+    """Release nothing."""
+    _decide(trace_id, "reject", None, note, by, where, as_json)
+
+
+@app.command()
+def export(skill: OfSkill = None, where: Where = HERE, as_json: Json = False) -> None:
+    """Print every held output and its decision, as JSON Lines."""
+    workspace, terminal = enter(where, as_json)
+    for found in workspace.reviews(skill, pending=False):
+        terminal.json(_row(found))
+
+
+def _decide(
+    trace_id: str, decision: "Decision", output: str | None, note: str, by: str, where: Path, as_json: bool
+) -> None:
+    workspace, terminal = enter(where, as_json)
+    decided = workspace.decide(trace_id, decision, output, note=note, by=by)
+    if as_json:
+        return terminal.json(_row(decided))
+    terminal.note(f"{trace_id} is {decided.state}.")
+    if decided.output:
+        terminal.output(decided.output)
+    return None
+
+
+def _row(review: "Review") -> dict[str, Any]:
+    trace, verdict = review.trace, review.trace.attempts[-1].verdict
+    asked = {"trace_id": trace.id, "skill": trace.skill, "version": trace.version, "input": trace.case.input}
+    judged = {
+        "draft": trace.last_draft,
+        "verdict": verdict.status,
+        "score": verdict.score,
+        "findings": verdict.findings,
+    }
+    return asked | judged | {name: value for name, value in vars(review).items() if name != "trace"}

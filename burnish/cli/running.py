@@ -1,0 +1,105 @@
+"""`run` and `score`."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from burnish.cli.options import HERE, Json, Skill, Where, enter
+from burnish.errors import InputError, RefusedError
+
+if TYPE_CHECKING:
+    from burnish.records import Case, Held, Shipped
+
+
+def run(
+    skill: Skill,
+    text: Annotated[str | None, typer.Option("--input", metavar="TEXT", help="The input, or - to read stdin.")] = None,
+    field: Annotated[
+        list[str] | None, typer.Option(metavar="K=V", help="Another field of the case. V may be a JSON list or object.")
+    ] = None,
+    cases: Annotated[Path | None, typer.Option(metavar="FILE", help="Run every case in this file.")] = None,
+    where: Where = HERE,
+    as_json: Json = False,
+) -> None:
+    """Generate through the gate: ship, retry, or hold for review."""
+    from burnish.cli.terminal import one_line
+    from burnish.cli.views import number, why
+    from burnish.files.cases import read_cases
+    from burnish.records import Shipped
+
+    if (text is None) == (cases is None) or (cases and field):
+        raise InputError("Give either --input TEXT, with any --field K=V, or --cases FILE.")
+    workspace, terminal = enter(where, as_json)
+    asked = read_cases(cases) if cases else [_case(text or "", field or [])]
+    counts: Counter[str] = Counter()
+    for case, result in zip(asked, workspace.run_each(skill, asked), strict=True):
+        counts[result.status] += 1
+        if as_json:
+            terminal.json(_row(case, result))
+        elif isinstance(result, Shipped) and not cases:
+            terminal.output(result.output)
+        elif isinstance(result, Shipped):
+            terminal.say(f"{case.id}  ", ("shipped", "green"), f"  {number(result.verdict.score)}  {result.output}")
+        elif cases:
+            terminal.say(
+                f"{case.id}  ", ("held", "red"), f" as {result.trace_id}  {one_line(why(result.verdict), 300)}"
+            )
+        else:
+            terminal.note((f"Held after attempt {len(result.attempts)}. ", "red"), why(result.verdict))
+            terminal.note(f"See it with: {terminal.command('review', 'show', result.trace_id)}")
+    if cases:
+        terminal.note(f"{counts['shipped']} shipped, {counts['held']} held.")
+    if counts["held"]:
+        raise typer.Exit(RefusedError.exit_status)
+
+
+def _case(text: str, fields: list[str]) -> "Case":
+    from burnish.files.cases import parse_case
+    from burnish.files.rows import Cell
+    from burnish.files.text import decode
+
+    row = {"input": decode(sys.stdin.buffer.read(), "stdin").rstrip("\r\n") if text == "-" else text}
+    for pair in fields:
+        name, equals, value = pair.partition("=")
+        if not (name.strip() and equals):
+            raise InputError(f"--field takes NAME=VALUE, and got '{pair}'.")
+        if name in row:
+            raise InputError(f"--field: '{name}' is given twice. Give several values as a JSON list.")
+        row[name] = Cell(value)
+    return parse_case(row, "--input")
+
+
+def _row(case: "Case", result: "Shipped | Held") -> dict[str, Any]:
+    return {
+        "id": case.id,
+        "status": result.status,
+        "output": getattr(result, "output", None),
+        "reason": getattr(result, "reason", None),
+        "score": result.verdict.score,
+        "attempts": len(result.attempts),
+        "trace_id": result.trace_id,
+        "findings": result.verdict.findings,
+    }
+
+
+def score(
+    skill: Skill,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Rows that each have an `output`.")],
+    where: Where = HERE,
+    as_json: Json = False,
+) -> None:
+    """Judge outputs that already exist."""
+    from burnish.cli.views import verdict_label, why
+
+    workspace, terminal = enter(where, as_json)
+    counts: Counter[str] = Counter()
+    for row, verdict in enumerate(workspace.score(skill, file), 1):
+        counts[verdict.status] += 1
+        if as_json:
+            terminal.json({"verdict": verdict.status, "score": verdict.score, "findings": verdict.findings})
+        else:
+            terminal.say(f"{row}  ", verdict_label(verdict), f"  {why(verdict)}".rstrip())
+    terminal.note(f"{counts['pass']} pass, {counts['fail']} fail, {counts['unmeasured']} unmeasured.")

@@ -1,0 +1,94 @@
+"""Records as a person reads them."""
+
+from collections.abc import Mapping, Sequence
+
+from burnish.cli.terminal import Terminal, one_line
+from burnish.experiments.changes import Difference
+from burnish.experiments.forecast import Forecast
+from burnish.experiments.measurement import Measurement
+from burnish.experiments.report import Report
+from burnish.records import Attempt, Usage, Verdict
+
+_COLOURS = {"pass": "green", "improved": "bold green", "fail": "red", "+": "green", "-": "red", "@": "dim"}
+
+
+def number(value: float | None) -> str:
+    return "-" if value is None else f"{value:.2f}"
+
+
+def why(verdict: Verdict) -> str:
+    return verdict.error or " ".join(finding.feedback for finding in verdict.faults)
+
+
+def verdict_label(verdict: Verdict) -> tuple[str, str]:
+    score = "" if verdict.score is None else f" {verdict.score:.2f}"
+    return f"{verdict.status}{score}", _COLOURS.get(verdict.status, "yellow")
+
+
+def show_attempts(terminal: Terminal, attempts: Sequence[Attempt], clip: int | None = None) -> None:
+    for count, attempt in enumerate(attempts, 1):
+        text = attempt.draft.output.strip()
+        terminal.say(f"  attempt {count}  ", verdict_label(attempt.verdict), f"  {why(attempt.verdict)}".rstrip())
+        for line in (one_line(text, clip) if clip else text).splitlines():
+            terminal.say((f"    {line}", "italic"))
+
+
+def spend(usage: Mapping[str, Usage]) -> str:
+    total = sum(usage.values(), Usage())
+    cost = "cost unknown" if total.cost is None else f"${total.cost:.4f}" if total.cost else "free"
+    roles = ", ".join(f"{role} {used.tokens:,}" for role, used in usage.items())
+    return f"{total.calls:,} calls, {total.tokens:,} tokens ({roles}), {cost}"
+
+
+def show_report(terminal: Terminal, report: Report) -> None:
+    test, chosen = report.test, report.validation
+    outcome = report.outcome.replace("_", " ").capitalize()
+    terminal.say((f"{outcome}. ", _COLOURS.get(report.outcome, "bold yellow")), report.reason)
+    if test.interval:
+        terminal.say(f"  Sealed test  {test.n} of {test.total} cases measured, at look {test.look}")
+        gain = f"gain {test.gain:+.2f}, 95% interval {test.interval[0]:+.2f} to {test.interval[1]:+.2f}"
+        terminal.say(f"    score      {test.live:.2f} -> {test.candidate:.2f} ({gain})")
+        terminal.say(f"    pass rate  {test.live_pass_rate:.0%} -> {test.candidate_pass_rate:.0%} of first drafts")
+        terminal.say(f"    p-value    {test.p_value:.2g}, where {test.alpha:.2g} or less is proof")
+    terminal.say(
+        f"  Validation   {number(chosen.live)} -> {number(chosen.candidate)} on {chosen.n} cases, which chose it"
+    )
+    terminal.say(f"  Rollouts     {report.rollouts.search} in the search, {report.rollouts.test} in the test")
+    terminal.say(f"  Spent        {spend(report.usage)}, {report.seconds:.0f} s")
+    terminal.say(f"  Run          {report.run}")
+    if report.candidate_path:
+        terminal.say(f"  Candidate    {report.candidate_path}")
+
+
+def show_forecast(terminal: Terminal, forecast: Forecast) -> None:
+    terminal.say("No model was called.")
+    terminal.say(f"  Cases     {', '.join(f'{count} {name}' for name, count in forecast.cases.items())}")
+    terminal.say(f"  Search    up to {forecast.rollouts['search']} rollouts, enough for {forecast.rounds} full rounds")
+    terminal.say(f"  Test      {forecast.rollouts['test']} rollouts, at look {forecast.look}")
+    if forecast.detectable_gain:
+        terminal.say(f"  Detects   a gain of about {forecast.detectable_gain:.2f} or more")
+    terminal.say(f"  Estimate  {spend(forecast.usage)}")
+    terminal.say(f"  Reserved  {forecast.reserved_for_test.tokens:,} tokens for the test's worst case, under any cap")
+    for warning in forecast.warnings:
+        terminal.say(("Warning: ", "yellow"), warning)
+
+
+def show_measurement(terminal: Terminal, result: Measurement) -> None:
+    interval = f" (95% interval {result.interval[0]:.2f} to {result.interval[1]:.2f})" if result.interval else ""
+    terminal.say((f"{result.skill}, version {result.version}: ", "bold"), f"{number(result.mean)}{interval}")
+    terminal.say(f"  Measured  {result.measured} of {result.total} first drafts")
+    terminal.say("  Passing   " + ", ".join(f"pass^{k} {number(p)}" for k, p in enumerate(result.pass_hat_k, 1)))
+    if result.faults:
+        terminal.say("  Faults    " + ", ".join(f"{check} {count}" for check, count in result.faults.items()))
+    for error, count in result.errors.items():
+        terminal.say(("  Error     ", "yellow"), f"{count} times: {error}")
+    if result.pinned_failed:
+        terminal.say(("  Pinned    ", "red"), f"not passed: {', '.join(result.pinned_failed)}")
+    terminal.say(f"  Spent     {spend(result.usage)}")
+
+
+def show_difference(terminal: Terminal, difference: Difference) -> None:
+    if not difference.lines:
+        terminal.say(f"There is no difference between {difference.before} and {difference.after}.")
+    for line in difference.lines:
+        terminal.say((line.text, _COLOURS.get(line.text[0], "")), (f"  [{line.source}]" if line.source else "", "cyan"))

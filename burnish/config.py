@@ -1,0 +1,44 @@
+"""What `burnish.yaml` and `eval.yaml` may say."""
+
+from pydantic import Field
+
+from burnish.agent.chat import ChatSettings
+from burnish.files.settings import Settings
+from burnish.judges.judge import JudgeSettings
+from burnish.models import ModelSpec
+from burnish.models.model import DEFAULT_CONCURRENCY
+from burnish.records import EDIT_SOURCES, EditSource
+from burnish.skills.guards import Guards
+from burnish.traces import TrackingSettings
+
+ROOM_TO_REASON = 1024
+
+
+class Models(Settings):
+    writer: ModelSpec | None = None
+    judge: ModelSpec | None = None
+    reflector: ModelSpec | None = None
+    auditor: ModelSpec | None = None
+
+
+class WorkspaceSettings(Settings):
+    models: Models = Models()
+    concurrency: int = Field(DEFAULT_CONCURRENCY, ge=1, le=1024)
+    skill_dirs: tuple[str, ...] = Field(("skills",), min_length=1)
+    require_promotion: bool = False
+    tracking: TrackingSettings = TrackingSettings()
+
+
+class EvalSettings(JudgeSettings):
+    retries: int = Field(2, ge=0, le=100)
+    runner: ChatSettings = ChatSettings()
+    models: Models = Models()
+    prepare: str | None = None
+    guards: Guards = Guards()
+    edit_sources: tuple[EditSource, ...] = Field(EDIT_SOURCES, min_length=1)
+
+
+def stand_in(writer: ModelSpec) -> ModelSpec:
+    """The writer as judge or reflector. A token limit that suits short drafts would cut off their replies."""
+    limit = writer.max_tokens and max(writer.max_tokens, ROOM_TO_REASON)
+    return writer.model_copy(update={"max_tokens": limit})

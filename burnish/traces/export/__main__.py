@@ -1,0 +1,54 @@
+"""One export. `Tracker` gives the order on standard input, and reads the result from the last line of output."""
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from burnish.ledger import Ledger
+from burnish.traces.tracker import TrackingSettings
+
+
+def export(ledger: Ledger, order: dict[str, Any]) -> dict[str, Any]:
+    os.environ["MLFLOW_TRACKING_URI"] = order["uri"]
+    os.environ["MLFLOW_ENABLE_ASYNC_TRACE_LOGGING"] = "false"  # the default drops traces under load
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")  # the default waits minutes for a dead server
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "20")
+    from burnish.traces.export.destination import Destination
+    from burnish.traces.export.runs import export_run
+    from burnish.traces.export.traces import export_traces
+    from burnish.traces.export.versions import export_versions
+
+    places = [Destination(ledger, order["uri"], skill) for skill in ledger.versions.skills()]
+    warnings = [warning for place in places for warning in export_versions(place)]
+    runs = sorted(
+        ((run, place) for place in places for run in ledger.runs.of(place.skill)), key=lambda r: r[0].started_at
+    )
+    pages = {run.id: export_run(place, run) for run, place in runs}
+    settings = TrackingSettings(**order["settings"])
+    traces = sum(export_traces(place, settings, order["most_traces"]) for place in places)
+    return {"runs": pages, "traces": traces, "warnings": warnings}
+
+
+def main() -> None:
+    order = json.load(sys.stdin)
+    if order["background"] and hasattr(os, "nice"):
+        os.nice(19)  # an embedded model slows several times over when it shares a core
+    path = Path(order["ledger"])
+    result: dict[str, Any] = {"runs": {}, "traces": 0, "warnings": []}
+    try:
+        with FileLock(path.with_name("mlflow.lock"), timeout=0 if order["background"] else 120):
+            result = export(Ledger(path), order)
+    except Timeout:
+        if not order["background"]:
+            sys.exit("another export is still running")
+    except Exception as error:
+        sys.exit(" ".join(f"{type(error).__name__}: {error}".split()))
+    print(f"\n{json.dumps(result)}")
+
+
+if __name__ == "__main__":
+    main()

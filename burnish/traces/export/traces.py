@@ -1,0 +1,68 @@
+"""Gated requests as MLflow traces: a span for each attempt, and an assessment for each finding."""
+
+import mlflow
+from mlflow.entities import AssessmentError, AssessmentSource
+
+from burnish.records import Trace, digest, to_json
+from burnish.traces.export.destination import Destination
+from burnish.traces.tracker import TrackingSettings
+
+_PAGE = 500
+
+
+def export_traces(place: Destination, settings: TrackingSettings, most: int | None) -> int:
+    mark = {"number": 0, "minute": 0, "count": 0} | place.mark("traces")
+    exported = 0
+    while page := place.ledger.traces.after(place.skill, mark["number"], _PAGE):
+        for number, trace in page:
+            if exported == most:
+                return exported
+            minute = max(mark["minute"], int(trace.started_at // 60))
+            mark = {"number": number, "minute": minute, "count": mark["count"] + 1 if minute == mark["minute"] else 1}
+            failed = not trace.attempts[0].verdict.passed
+            sampled = int(digest(trace.id), 16) % 10_000 < settings.sample * 10_000
+            if failed or sampled or mark["count"] <= settings.traces_per_minute:
+                if not exported:
+                    _drop_partial(place, trace)
+                _export(place, trace)
+                exported += 1
+                place.set_mark("traces", **mark)
+        place.set_mark("traces", **mark)
+    return exported
+
+
+def _drop_partial(place: Destination, trace: Trace) -> None:
+    """An export that crashed may have written some of the trace that this one starts with."""
+    same = f"tags.`burnish.trace` = '{trace.id}'"
+    if found := place.client.search_traces(locations=[place.experiment], filter_string=same, include_spans=False):
+        place.client.delete_traces(place.experiment, trace_ids=[partial.info.trace_id for partial in found])
+
+
+def _export(place: Destination, trace: Trace) -> None:
+    client, at = place.client, int(trace.started_at * 1e9)
+    tags = {"burnish.trace": trace.id, "burnish.version": str(trace.version), "burnish.status": trace.status}
+    asked = to_json({**trace.case.fields, "input": trace.case.input, "sources": trace.case.sources})
+    root = client.start_trace(trace.skill, "CHAIN", asked, {"usage": to_json(trace.usage)}, tags, place.experiment, at)
+    spans = []
+    for number, attempt in enumerate(trace.attempts, 1):
+        spans.append(client.start_span(f"attempt {number}", root.trace_id, root.span_id, "LLM", start_time_ns=at))
+        at += int(attempt.seconds * 1e9)
+        outputs = {"draft": attempt.draft.output, "verdict": attempt.verdict.status, "score": attempt.verdict.score}
+        status = "ERROR" if attempt.verdict.score is None else "OK"
+        client.end_span(root.trace_id, spans[-1].span_id, outputs, status=status, end_time_ns=at)
+    shipped = trace.attempts[-1].draft.output if trace.status == "shipped" else None
+    client.end_trace(root.trace_id, {"status": trace.status, "output": shipped}, end_time_ns=at)
+    source = AssessmentSource("CODE", "burnish")
+    # MLflow only logs a trace that it failed to store. This call raises for one, so the mark never passes it.
+    mlflow.log_feedback(trace_id=root.trace_id, name="shipped", value=trace.status == "shipped", source=source)
+    for span, attempt in zip(spans, trace.attempts, strict=True):
+        for finding in attempt.verdict.findings:
+            mlflow.log_feedback(
+                trace_id=root.trace_id,
+                span_id=span.span_id,
+                name=finding.check.replace(".", "/"),  # MLflow refuses a dot
+                value=finding.score,
+                error=AssessmentError("UNMEASURED", finding.feedback) if finding.score is None else None,
+                rationale=f"{finding.feedback} {finding.fix}".strip() or None,
+                source=source,
+            )

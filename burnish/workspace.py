@@ -1,0 +1,186 @@
+"""Every operation on a workspace. The command line calls these, and adds only printing."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from burnish.agent.batch import in_order, stoppable
+from burnish.agent.gate import SkillGate
+from burnish.agent.review import Decision, decide, find_review
+from burnish.experiments import evolution, promotion
+from burnish.experiments.changes import Difference, difference
+from burnish.experiments.evidence import evidence_of, find_run, write_bundle
+from burnish.experiments.forecast import Forecast
+from burnish.experiments.measurement import Measurement, measure, score_outputs
+from burnish.experiments.report import Report, Request
+from burnish.files.cases import CaseLike, as_case, as_cases, as_outputs
+from burnish.judges import Judge
+from burnish.ledger.traces import Review
+from burnish.ledger.versions import Change, Version
+from burnish.models import Budget
+from burnish.records import Case, EditSource, Event, Held, Progress, Shipped, Split, Trace, Verdict
+from burnish.traces import Tracker
+from burnish.wiring import Wiring
+
+Location = str | PathLike[str]
+Listener = Callable[[Event], None]
+
+
+def _ignore(event: Event) -> None:
+    pass
+
+
+class Workspace:
+    """A folder with a `burnish.yaml`. One instance serves any number of threads.
+
+    >>> workspace = Workspace(".")  # doctest: +SKIP
+    >>> result = workspace.run("venue-blurb", "name[The Mill], food[Italian]")  # doctest: +SKIP
+    """
+
+    def __init__(self, root: Location = ".") -> None:
+        self.root = Path(root).expanduser().absolute()
+        self._wiring = Wiring(self.root)
+        settings = self._wiring.settings()
+        self._ledger = self._wiring.ledger
+        self._threads = ThreadPoolExecutor(4 * settings.concurrency, "burnish")
+        self.tracker = Tracker(self._ledger, settings.tracking)
+
+    def skills(self) -> list[str]:
+        return sorted(self._wiring.skill_paths())
+
+    def judge(self, skill: str) -> Judge:
+        return self._wiring.subject(skill).judge
+
+    def run(self, skill: str, case: CaseLike, fields: Mapping[str, Any] | None = None) -> Shipped | Held:
+        """Generate through the gate. `case` is a text, a conversation, or a row such as those in a cases file."""
+        return self._serve(skill, as_case(case, "The input", fields), None)
+
+    async def arun(self, skill: str, case: CaseLike, fields: Mapping[str, Any] | None = None) -> Shipped | Held:
+        parsed = as_case(case, "The input", fields)
+        return await stoppable(lambda stopping: self._serve(skill, parsed, stopping), self._threads)
+
+    def run_each(self, skill: str, cases: Location | Iterable[CaseLike]) -> Iterator[Shipped | Held]:
+        """Results in order, each as soon as it is ready. Every case is read before the first is sent."""
+        return self._serve_all(skill, as_cases(cases), threading.Event())
+
+    def run_batch(self, skill: str, cases: Location | Iterable[CaseLike]) -> list[Shipped | Held]:
+        return list(self.run_each(skill, cases))
+
+    async def arun_batch(self, skill: str, cases: Location | Iterable[CaseLike]) -> list[Shipped | Held]:
+        return await stoppable(lambda stopping: list(self._serve_all(skill, as_cases(cases), stopping)), self._threads)
+
+    def trace(self, trace_id: str) -> Trace | None:
+        return self._ledger.traces.get(trace_id)
+
+    def reviews(self, skill: str | None = None, *, pending: bool = True) -> list[Review]:
+        """Held outputs, oldest first."""
+        if skill is not None and skill not in self._ledger.versions.skills():
+            self._wiring.skill(skill)
+        return self._ledger.traces.reviews(skill=skill, pending=pending)
+
+    def review(self, trace_id: str) -> Review:
+        return find_review(self._ledger.traces, trace_id)
+
+    def decide(
+        self, trace_id: str, decision: Decision, output: str | None = None, *, note: str = "", by: str = ""
+    ) -> Review:
+        return decide(self._ledger.traces, trace_id, decision, output, by, note)
+
+    def score(self, skill: str, rows: Location | Iterable[Mapping[str, Any]]) -> Iterator[Verdict]:
+        """Judge rows that already have an `output`, in order."""
+        return score_outputs(self._wiring.subject(skill), as_outputs(rows))
+
+    def eval(
+        self,
+        skill: str,
+        *,
+        repeats: int = 1,
+        splits: Sequence[Split] = ("train", "val"),
+        max_tokens: int | None = None,
+        max_cost: float | None = None,
+        on_event: Listener = _ignore,
+    ) -> Measurement:
+        return measure(self._wiring.subject(skill), splits, repeats, Budget(max_tokens, max_cost), on_event)
+
+    def evolve(
+        self,
+        skill: str,
+        budget: int | None = None,
+        *,
+        seed: int | None = None,
+        optimizer: str | None = None,
+        sources: Sequence[EditSource] | None = None,
+        max_tokens: int | None = None,
+        max_cost: float | None = None,
+        resume: bool = False,
+        on_event: Listener = _ignore,
+    ) -> Report:
+        """Search, and then prove the best candidate on the sealed cases. Nothing goes live until `promote`."""
+        given = Request(budget, seed, optimizer, sources, max_tokens, max_cost)
+
+        def listen(event: Event) -> None:
+            self.tracker.soon()
+            on_event(event)
+
+        report = (evolution.resume if resume else evolution.start)(self._wiring.subject(skill), given, listen)
+        on_event(Progress("tracking"))
+        self.tracker.follow()
+        return report
+
+    def dry_run(self, skill: str, budget: int | None = None, **options: Any) -> Forecast:
+        """What `evolve` would spend with the same options. No model is called."""
+        return evolution.dry_run(self._wiring.subject(skill), Request(budget, **options))
+
+    def promote(
+        self,
+        skill: str,
+        run: str | None = None,
+        *,
+        bundle: Location | None = None,
+        hand_edit: bool = False,
+        force: bool = False,
+        reason: str = "",
+        by: str = "",
+    ) -> Version:
+        """By default, the candidate of the skill's latest finished run."""
+        order = promotion.Order(run, None if bundle is None else Path(bundle), hand_edit, force, reason, by)
+        version = promotion.promote(self._wiring.subject(skill), order)
+        self.tracker.follow()
+        return version
+
+    def rollback(self, skill: str, to: int | None = None, *, reason: str = "", by: str = "") -> Version:
+        version = self._wiring.skill(skill).roll_back(to, actor=by, reason=reason)
+        self.tracker.follow()
+        return version
+
+    def live(self, skill: str) -> Version:
+        return self._wiring.skill(skill).live()
+
+    def history(self, skill: str) -> list[Change]:
+        self.live(skill)
+        return self._ledger.versions.history(skill)
+
+    def diff(self, skill: str, run: str | None = None, *, old: int | None = None, new: int | None = None) -> Difference:
+        return difference(self._wiring.skill(skill), self._ledger, run, old, new)
+
+    def export(self, run: str, path: Location) -> None:
+        """Write a run's candidate and evidence as one file, for `promote(bundle=...)` in another workspace."""
+        write_bundle(evidence_of(self._ledger, find_run(self._ledger, run)), Path(path))
+
+    def retire(self, skill: str) -> tuple[Case, ...]:
+        """Unseal the test cases for good, and return them. They count as train from now on."""
+        return evolution.retire(self._wiring.subject(skill))
+
+    def _gate(self, skill: str) -> SkillGate:
+        self.tracker.soon()
+        return self._wiring.subject(skill).gate()
+
+    def _serve(self, skill: str, case: Case, stopping: threading.Event | None) -> Shipped | Held:
+        return self._gate(skill).serve(case, stopping)
+
+    def _serve_all(self, skill: str, cases: list[Case], stopping: threading.Event) -> Iterator[Shipped | Held]:
+        gate, workers = self._gate(skill), self._wiring.subject(skill).workers
+        return in_order(lambda case: gate.serve(case, stopping), cases, workers, stopping)
