@@ -68,7 +68,7 @@ def _parse(text: str, path: Path, line: int) -> Any:
 
 
 def _table(text: str, path: Path, column: str) -> Iterator[Row]:
-    lines = list(io.StringIO(text, newline=""))
+    lines = list(io.StringIO(text, newline=None))
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     start, delimiter = _find_header(lines, path, column)
     reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)

@@ -2,6 +2,7 @@
 
 import os
 import socket
+import warnings
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -92,6 +93,7 @@ def _key(lm: Any, spec: ModelSpec) -> str | None:
 
 
 def _known_to_litellm(spec: ModelSpec) -> None:
+    warnings.filterwarnings("ignore", ".*`ReadOnly` qualifier")  # a dozen of these would greet its first call
     import litellm
 
     litellm.suppress_debug_info = True  # it would print to stdout
