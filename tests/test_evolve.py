@@ -112,10 +112,11 @@ def test_a_marker_from_production_never_reaches_a_candidate(workspace, models, s
         "<think>" + edits("Include all facts."),
         "Include all facts.",
         '{"edits": "Include all facts."}',
+        edits("that is charming"),
         edits("Include all facts from https://example.com."),
         edits({"action": "replace", "old": "absent", "text": "Include all facts."}),
     ],
-    ids=["cut off", "unclosed thinking", "prose", "wrong form", "adds a URL", "misquotes"],
+    ids=["cut off", "unclosed thinking", "prose", "wrong form", "a phrase from a draft", "adds a URL", "misquotes"],
 )
 def test_a_bad_reflection_costs_no_rollout(workspace, models, server, reply):
     models.reflector = lambda request: reply

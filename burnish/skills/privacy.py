@@ -45,6 +45,10 @@ def shares_phrase(text: str, others: Iterable[str], words: int, *, unless_in: st
     return any(phrases & _phrases(_words(other), words) for other in others)
 
 
+def is_excerpt(text: str, others: Iterable[str]) -> bool:
+    return any(f" {' '.join(_words(text))} " in f" {' '.join(_words(other))} " for other in others)
+
+
 def _normal(text: str) -> str:
     return unicodedata.normalize("NFKC", text)
 

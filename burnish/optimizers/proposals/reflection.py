@@ -13,23 +13,32 @@ from burnish.optimizers.proposals.evidence import Evidence, NoEditsError
 from burnish.records import Edit, Rollout, Turn
 from burnish.records.codec import fields_as_text
 from burnish.skills.edits import as_rule
-from burnish.skills.privacy import shares_phrase
+from burnish.skills.privacy import is_excerpt, shares_phrase
 
 PROMPT = Path(__file__).with_suffix(".md").read_text(encoding="utf-8")
 MOST_EDITS = 3
 COPIED_WORDS = 7
+LOCAL_RULE_CHARS = 240
+# After pages of inputs and drafts, a small model would otherwise write one more draft.
+_TASK = (
+    "Now read the Feedback lines again. In `diagnosis`, name the faults that keep coming back. "
+    "In `edits`, give the writer the rules that would prevent them, each as a full sentence of command."
+)
 
 
 def _closed(**properties: Any) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties)}
 
 
-_SENTENCE = {"type": "string", "maxLength": 240}
-_EDIT = _closed(action={"enum": ["add", "replace", "delete"]}, old=_SENTENCE, text=_SENTENCE)
-_SCHEMA = _closed(
-    diagnosis={"type": "string", "maxLength": 400},
-    edits={"type": "array", "items": _EDIT, "minItems": 1, "maxItems": MOST_EDITS},
-)
+def _schema(text: str) -> dict[str, Any]:
+    """The embedded model is held to this, so it can quote only lines that the instructions have."""
+    rule = {"type": "string", "minLength": 15, "maxLength": LOCAL_RULE_CHARS}
+    forms = [_closed(action={"const": "add"}, text=rule)]
+    if lines := list(dict.fromkeys(line.strip() for line in text.splitlines() if line.strip()))[-40:]:
+        forms.append(_closed(action={"const": "replace"}, old={"enum": lines}, text=rule))
+        forms.append(_closed(action={"const": "delete"}, old={"enum": lines}))
+    edits = {"type": "array", "items": {"anyOf": forms}, "minItems": 1, "maxItems": MOST_EDITS}
+    return _closed(diagnosis={"type": "string", "maxLength": 400}, edits=edits)
 
 
 class _Change(BaseModel):
@@ -47,7 +56,7 @@ class Reflection:
     def __init__(self, model: Model) -> None:
         self._model = model
         # An embedded model reads slowly, and has a small context.
-        self._failures, self._passes, self._clip = (3, 0, 600) if model.spec.is_local else (10, 2, 3000)
+        self._failures, self._passes, self._clip = (3, 0, 300) if model.spec.is_local else (10, 2, 3000)
 
     def prompt_bytes(self, skill_bytes: int) -> int:
         """About the most that a request holds."""
@@ -59,7 +68,8 @@ class Reflection:
             return []
         try:
             request = [Turn("user", self._material(evidence, shown, setbacks))]
-            reply = _Reflection.model_validate(evidence.caller.ask(self._model, PROMPT, request, _SCHEMA).json())
+            said = evidence.caller.ask(self._model, PROMPT, request, _schema(evidence.text))
+            reply = _Reflection.model_validate(said.json())
         except ValidationError:
             raise NoEditsError("the reflector's reply is not in the form asked for") from None
         except ValueError as error:
@@ -67,13 +77,14 @@ class Reflection:
         except ModelError as error:
             raise NoEditsError(str(error)) from None
         specifics = [text for rollout in shown for text in (rollout.case.text, rollout.draft.output)]
-        present = " ".join(evidence.text.split()).casefold()
         edits = []
         for change in reply.edits[:MOST_EDITS]:
             text = "" if change.action == "delete" else change.text or ""
-            repeats = change.action == "add" and as_rule(text).casefold() in present
-            if not repeats and not shares_phrase(text, specifics, COPIED_WORDS, unless_in=evidence.text):
-                old = "" if change.action == "add" else change.old or ""
+            old = "" if change.action == "add" else change.old or ""
+            # A name or a phrase from a case is no rule, and nor is what the skill says already.
+            empty = change.action == "add" and is_excerpt(as_rule(text), [evidence.text, *specifics])
+            clipped = self._model.spec.is_local and len(text) >= LOCAL_RULE_CHARS  # the schema ended it mid-word
+            if not (empty or clipped or shares_phrase(text, specifics, COPIED_WORDS, unless_in=evidence.text)):
                 edits.append(Edit(change.action, evidence.component, "reflector", text, old, reply.diagnosis))
         if not edits:
             raise NoEditsError("the reflector only repeated the skill, or copied from a case")
@@ -93,7 +104,7 @@ class Reflection:
         if tried := [(edit, why) for edit, why in setbacks if edit.source == "reflector"][-self._failures :]:
             listed = "\n".join(f"- {edit.action}: {self._cut(edit.text or edit.old)} ({why})" for edit, why in tried)
             parts.append(f"These edits were tried already. Propose others.\n{listed}")
-        return "\n\n".join(parts)
+        return "\n\n".join([*parts, _TASK])
 
     def _show(self, evidence: Evidence, rollout: Rollout) -> str:
         lines = {"Input": "\n".join(turn.content for turn in rollout.case.prompt)}
