@@ -4,6 +4,8 @@ Scores are drawn at random and go through the product's own decision. Every look
 spends one only after a gain on validation, so the error rates are upper bounds.
 """
 
+from itertools import cycle
+
 import numpy as np
 from scipy import stats
 
@@ -29,12 +31,19 @@ def clustered(random, cases):
     return lambda: (random.random(cases) < np.repeat(random.beta(0.3, 0.3, cases // 5), 5)).astype(float)
 
 
+def collapsing(random, cases):
+    """Every second draw is a candidate that scores 1, but 0 on one case in twenty. The others are a steady 0.95."""
+    turns = cycle([lambda: np.full(cases, 0.95), coin(random, cases, 0.95)])
+    return lambda: next(turns)()
+
+
 WORLDS = {
     # name: (scores, cases, group size, whether the live skill scores the same at every look)
     "200 pass/fail cases": (coin, 200, 1, False),
     "The same, at temperature 0": (coin, 200, 1, True),
     "40 graded cases": (graded, 40, 1, False),
     "200 cases in 40 groups": (clustered, 200, 5, False),
+    "40 cases, with rare collapses": (collapsing, 40, 1, False),
 }
 
 
@@ -56,7 +65,7 @@ def false_promotions(scores, count, group, steady):
     cases, promoted = cases_of(count, group), []
     for seed in range(SEEDS):
         draw = scores(np.random.default_rng(seed), count)
-        first = draw()
+        first = draw() if steady else None
         looks = [decisions(first if steady else draw(), draw(), cases, look) for look in range(1, MAX_LOOKS + 1)]
         promoted.append(np.any(looks, axis=0))
     return np.mean(promoted, axis=0)

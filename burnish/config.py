@@ -7,11 +7,10 @@ from burnish.files.settings import Settings
 from burnish.judges.judge import JudgeSettings
 from burnish.models import ModelSpec
 from burnish.models.model import DEFAULT_CONCURRENCY
+from burnish.models.spec import DEFAULT_MAX_TOKENS
 from burnish.records import EDIT_SOURCES, EditSource
 from burnish.skills.guards import Guards
 from burnish.traces import TrackingSettings
-
-ROOM_TO_REASON = 1024
 
 
 class Models(Settings):
@@ -40,5 +39,4 @@ class EvalSettings(JudgeSettings):
 
 def stand_in(writer: ModelSpec) -> ModelSpec:
     """The writer as judge or reflector. A token limit that suits short drafts would cut off their replies."""
-    limit = writer.max_tokens and max(writer.max_tokens, ROOM_TO_REASON)
-    return writer.model_copy(update={"max_tokens": limit})
+    return writer if (writer.max_tokens or 0) > DEFAULT_MAX_TOKENS else writer.model_copy(update={"max_tokens": None})

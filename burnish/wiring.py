@@ -87,7 +87,7 @@ class Wiring:
             own.retries,
             own.guards,
             own.edit_sources,
-            prepare.source if prepare else "",
+            f"{own.prepare}\n{prepare.source}" if prepare else "",
             settings.concurrency,
             folder,
             self.root,

@@ -116,6 +116,7 @@ class Workspace:
         max_tokens: int | None = None,
         max_cost: float | None = None,
         resume: bool = False,
+        retest: bool = False,
         on_event: Listener = _ignore,
     ) -> Report:
         """Search, and then prove the best candidate on the sealed cases. Nothing goes live until `promote`."""
@@ -125,7 +126,8 @@ class Workspace:
             self.tracker.soon()
             on_event(event)
 
-        report = (evolution.resume if resume else evolution.start)(self._wiring.subject(skill), given, listen)
+        begin = evolution.resume if resume else evolution.retest if retest else evolution.start
+        report = begin(self._wiring.subject(skill), given, listen)
         on_event(Progress("tracking"))
         self.tracker.follow()
         return report

@@ -139,3 +139,15 @@ def test_a_gate_saves_its_program_and_no_key(lm, server, tmp_path):
     gate.save(tmp_path / "gate.json")
     assert "program" in json.loads((tmp_path / "gate.json").read_text())
     assert secret not in (tmp_path / "gate.json").read_text()
+
+
+def test_a_cap_counts_the_program_s_calls_and_refuses_those_it_cannot_count(lm, server):
+    program, judge, own = dspy.Predict("question -> answer"), burnish.Judge(SHORT), lm("judge")
+    evolve = burnish.Evolve(metric=judge.metric, budget=60, max_tokens=100_000)
+    evolve.compile(program, trainset=examples(range(20)))
+    assert sum(usage.tokens for usage in evolve.report.usage.values()) == server.tokens
+    with pytest.raises(burnish.InputError, match="calls openai/judge by itself"):
+        burnish.Evolve(metric=lambda gold, pred: bool(own("Good?")), max_tokens=100_000).compile(
+            program, trainset=examples(range(20))
+        )
+    assert not server.to("judge")

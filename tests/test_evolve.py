@@ -154,17 +154,47 @@ def test_a_dry_run_calls_nothing_and_flags_what_is_too_small(make, server):
     assert "can prove nothing" in forecast.warnings[1]
 
 
-def test_too_few_sealed_cases_are_inconclusive_and_say_how_many_more(make):
+def test_too_few_sealed_cases_spend_no_look_and_the_candidate_can_be_retested(make):
     workspace = make(cases=make_cases(test=4))
+    first = workspace.evolve(SKILL, 120)
+    assert (first.outcome, first.test.more_cases) == ("inconclusive", 2)
+    eval_file(workspace, "cases.jsonl").write_text(as_lines(make_cases(test=4 + 2)))
+    second = workspace.evolve(SKILL, retest=True)
+    assert (second.outcome, second.test.look, second.rollouts.search, second.edits) == ("improved", 1, 0, first.edits)
+    assert workspace.promote(SKILL).proven
+
+
+def test_production_requests_that_no_check_can_score_do_not_become_cases(workspace):
+    workspace.run_batch(SKILL, [f"hello, what can you do {n}?" for n in range(40)])
     report = workspace.evolve(SKILL, 120)
-    assert (report.outcome, report.test.more_cases) == ("inconclusive", 5)
-    eval_file(workspace, "cases.jsonl").write_text(as_lines(make_cases(test=4 + 5)))
-    assert workspace.evolve(SKILL, 120).outcome == "improved"
+    assert (report.outcome, report.test.total) == ("improved", 20)
+
+
+def test_a_reflector_that_never_answers_in_form_is_named_in_the_report(workspace, models):
+    models.reflector = lambda request: Answer("{", finish="length")
+    assert "Nothing usable came from the reflector" in workspace.evolve(SKILL, 60, sources=["reflector"]).reason
+
+
+def test_a_long_stock_phrase_can_be_banned(workspace, models):
+    models.reflector = lambda request: edits('Never write "is a place that is charming and on and on".')
+    assert workspace.evolve(SKILL, 60, sources=["reflector"]).outcome == "improved"
+
+
+def test_the_search_learns_from_a_pinned_case_that_the_live_skill_fails(make, models):
+    models.reflector = lambda request: edits("Name the owner." if '"Ida"' in request.user else "Be kind.")
+    models.writer = lambda request: write(request) + (" Ida" if "Name the owner." in request.system else "")
+    cases = [*make_cases(), {"input": venue(99), "facts": ["Ida"], "pinned": True}]
+    assert make(cases=cases).evolve(SKILL, 200, sources=["checks", "reflector"]).outcome == "improved"
+
+
+def test_equal_rows_in_two_splits_are_an_error(make):
+    with pytest.raises(burnish.InputError, match="'twin' is marked test"):
+        make(cases=[*make_cases(), {"id": "twin", "input": venue(0), "split": "test"}]).eval(SKILL)
 
 
 def test_cases_of_one_group_count_once(make):
     cases = [case | {"group": f"{case['split']}-{n % 3}"} for n, case in enumerate(make_cases())]
-    assert make(cases=cases).evolve(SKILL, 120).test.p_value == 1 / 2**3
+    assert make(cases=cases).evolve(SKILL, 120).test.p_value == pytest.approx(1 / 2**3, abs=0.02)
 
 
 def test_the_tenth_look_retires_the_sealed_cases(workspace):

@@ -26,8 +26,10 @@ def failing(times, answer):
         Answer(hang_up=True),
         Answer(raw=b"<html>"),
         Answer(raw=b"{}"),
+        Answer("The Mill, Thai", finish="error"),
+        Answer("The Mill, Thai", finish="abort"),
     ],
-    ids=["429", "500", "503", "dropped", "not json", "no choices"],
+    ids=["429", "500", "503", "dropped", "not json", "no choices", "broken off", "aborted"],
 )
 def test_a_passing_fault_is_waited_out_and_is_no_attempt(make, models, server, answer):
     models.writer = failing(1, answer)
@@ -174,7 +176,7 @@ def test_the_writer_stands_in_for_other_roles_with_room_to_answer(make, server, 
         config={"models": {"writer": {"model": "openai/judge", "api_base": server.url, "max_tokens": 20}}},
     )
     workspace.run(SKILL, INPUT)
-    assert [request.body["max_completion_tokens"] for request in server.requests] == [20, 1024]
+    assert [request.body["max_completion_tokens"] for request in server.requests] == [20, 4096]
 
 
 def test_a_key_pasted_into_the_settings_is_refused_and_not_repeated(workspace):
@@ -182,3 +184,13 @@ def test_a_key_pasted_into_the_settings_is_refused_and_not_repeated(workspace):
     with pytest.raises(burnish.InputError, match="Keys live in the environment only") as raised:
         workspace.run(SKILL, INPUT)
     assert KEY not in str(raised.value)
+
+
+def test_only_real_keys_are_masked_and_a_masked_draft_does_not_ship(make, models, monkeypatch):
+    monkeypatch.setenv("SORT_KEY", "created_at")
+    monkeypatch.setenv("DEPLOY_KEY", KEY)
+    workspace = make(threshold=0)
+    models.writer = lambda request: "ORDER BY created_at"
+    assert workspace.run(SKILL, INPUT).output == "ORDER BY created_at"
+    models.writer = lambda request: f"Use {KEY}"
+    assert "contains a key" in workspace.run(SKILL, INPUT).verdict.feedback

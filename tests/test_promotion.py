@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import burnish
-from tests.world import BODY, GOOD_BODY, HEAD, INPUT, SKILL, as_lines, change, eval_file, make_cases, skill_file
+from tests.world import BODY, GOOD_BODY, HEAD, INPUT, SKILL, as_lines, change, edits, eval_file, make_cases, skill_file
 
 
 @pytest.fixture
@@ -160,3 +160,22 @@ def test_a_changed_bundle_is_refused(workspace, report, tmp_path):
     bundle.write_text(bundle.read_text()[:100])
     with pytest.raises(burnish.InputError, match="not a whole bundle"):
         workspace.promote(SKILL, bundle=bundle)
+
+
+def test_the_fingerprint_covers_which_function_runs_and_which_server_answers(make, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_BASE", server.url)
+    monkeypatch.setenv("OPENAI_API_KEY", "none")
+    workspace = make(config={"models": {"writer": "openai/writer"}})
+    change(eval_file(workspace, "prepare.py"), "import re", "import re\nother = lambda case: {'facts': 'x'}")
+    workspace.evolve(SKILL, 120)
+    change(eval_file(workspace), "prepare.py:facts", "prepare.py:other")
+    monkeypatch.setenv("OPENAI_API_BASE", f"{server.url}/other")
+    with pytest.raises(burnish.RefusedError, match=r"the writer model's api_base .*; the checks"):
+        workspace.promote(SKILL)
+
+
+def test_a_bundle_holds_none_of_the_reflector_s_diagnosis(workspace, models, tmp_path):
+    models.reflector = lambda request: edits("Include all facts.").replace("The skill", "Zorblatt's draft")
+    workspace.export(workspace.evolve(SKILL, 60, sources=["reflector"]).run, tmp_path / "gain.json")
+    bundle = (tmp_path / "gain.json").read_text()
+    assert ("Include all facts." in bundle, "Zorblatt" in bundle) == (True, False)

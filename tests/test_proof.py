@@ -16,9 +16,22 @@ def rollouts(scores):
 
 @pytest.mark.parametrize(("wins", "losses"), [(6, 0), (9, 4), (30, 18), (60, 40)])
 def test_on_pass_fail_scores_the_test_is_the_exact_sign_test(wins, losses):
-    gains = [1] * wins + [-1] * losses + [0] * 20
+    before, after = [0] * wins + [1] * (losses + 20), [1] * wins + [0] * losses + [1] * 20
     exact = stats.binomtest(wins, wins + losses, alternative="greater").pvalue
-    assert p_value(gains, list(map(str, range(len(gains))))) == pytest.approx(exact, abs=0.003)
+    assert p_value(before, after, list(map(str, range(len(before))))) == pytest.approx(exact)
+
+
+def test_on_graded_scores_the_p_value_is_the_chance_that_it_claims_to_be():
+    random = np.random.default_rng(0)
+    before, after = random.random(25), random.random(25) ** 0.6
+    weighted = random.exponential(size=(200_000, 26)) @ np.append(after - before, -before.max())
+    assert p_value(before, after, list(map(str, range(25)))) == pytest.approx(np.mean(weighted <= 0), abs=0.003)
+
+
+def test_small_gains_do_not_prove_a_candidate_that_may_rarely_collapse():
+    """Twenty wins of 0.1 turn up once in eight for a candidate of equal mean, which scores 0 once in ten."""
+    assert prove(rollouts([0.9] * 20), rollouts([1] * 20), 1).outcome == "inconclusive"
+    assert prove(rollouts([0.9] * 40), rollouts([1] * 40), 1).outcome == "improved"
 
 
 def test_noise_is_seldom_taken_for_a_gain_in_ten_looks():
@@ -42,7 +55,7 @@ def test_many_unmeasured_cases_are_inconclusive():
 
 
 def test_a_candidate_cannot_win_by_breaking_the_judge_on_hard_cases():
-    assert prove(rollouts([0.8] * 40), rollouts([0.81] * 37 + [None] * 3), 1).outcome == "inconclusive"
+    assert prove(rollouts([0.8] * 60), rollouts([0.9] * 55 + [None] * 5), 1).reason.startswith("The gain depends on 5")
 
 
 @pytest.mark.parametrize("rate", [0.1, 0.5, 0.95])

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from burnish import InputError
+from burnish import InputError, Judge
 from burnish.records import Edit
 from burnish.skills.document import SkillFile, find_skills
 from burnish.skills.edits import EditError, apply_edit
@@ -141,7 +141,11 @@ def test_worked_examples_are_read_back_as_written(pairs):
         ("Write to help@example.com.", True),
         ("Say that my wife has left me today.", True),
         ("김철수 님께 인사하세요.", True),
+        ("Margaret needs care.", True),
+        ("be kind to john.", True),
         ("Mention the order, and be brief.", False),
+        ("Keep it concise, in English and in JSON format.", False),
+        ("환불 요청에는 정중하게 답합니다.", False),
         ("Mention Fitzbillies.", False),
     ],
 )
@@ -150,4 +154,28 @@ def test_text_from_production_is_recognised(text, lifted):
     privacy.add_private(
         ["I am Rose, my wife has left me today. Order 88213 zebraquartz help@example.com Fitzbillies 김철수입니다"]
     )
-    assert privacy.lifts(text) == lifted
+    privacy.add_private(["Margaret and john: Please Keep the Format concise, in English JSON. 환불 요청을 합니다."])
+    assert bool(privacy.lifted(text)) == lifted
+
+
+def test_a_phrase_that_the_writer_repeats_for_everyone_may_be_quoted():
+    privacy = Privacy([])
+    privacy.add_drafts("a", ["I hope this email finds you well."])
+    assert privacy.lifted('Never write "I hope this email finds you well".')
+    for case in "bc":
+        privacy.add_drafts(case, ["I hope this email finds you well."])
+    assert privacy.lifted('Never write "I hope this email finds you well".') is None
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        {"kind": "regex", "pattern": r"^\p{Lu}"},
+        {"kind": "json_schema", "schema": {"$schema": "https://json-schema.org/draft/2020-12/schema"}},
+    ],
+)
+def test_the_guards_accept_a_check_s_own_fix(check):
+    judge = Judge([check])
+    fixed = f"Greet. {judge('x', 'no').findings[0].fix}"
+    assert Guards().refusal({"body": "Greet."}, {"body": fixed})
+    assert Guards().refusal({"body": "Greet."}, {"body": fixed}, judge.wording) is None

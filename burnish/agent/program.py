@@ -122,6 +122,8 @@ class _Calls:
 
 
 class _Engine:
+    metered = True
+
     def __init__(self, model: Model, calls: _Calls) -> None:
         self._model = model
         self._calls = calls

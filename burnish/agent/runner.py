@@ -1,10 +1,12 @@
 """What turns a skill and a case into a draft, and one judged attempt at a case."""
 
 import time
+from dataclasses import replace
 from typing import Protocol
 
 from burnish.errors import ModelError
 from burnish.judges import Judge
+from burnish.ledger.redaction import MASK
 from burnish.models import Caller
 from burnish.records import Attempt, Case, Components, Draft, Verdict
 
@@ -31,6 +33,8 @@ def attempt(
     except ModelError as error:
         draft, verdict = Draft(""), Verdict.unmeasured("writer", str(error))
     else:
+        if MASK in draft.output and MASK not in "".join([*components.values(), *(t.content for t in case.prompt)]):
+            draft = replace(draft, fault="It contains a key from the environment, which was masked.")
         verdict = judge.judge(case, draft, caller.at("check"), online=online)
     return Attempt(draft, verdict, time.perf_counter() - started)
 

@@ -45,6 +45,7 @@ def evolve(
     max_cost: MaxCost = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what it would spend, and call no model.")] = False,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the run that was stopped.")] = False,
+    retest: Annotated[bool, typer.Option("--retest", help="Test the latest candidate again, with no search.")] = False,
     where: Where = HERE,
     as_json: Json = False,
 ) -> None:
@@ -52,8 +53,8 @@ def evolve(
     from burnish.cli.progress import following
     from burnish.cli.views import show_forecast, show_report
 
-    if dry_run and resume:
-        raise InputError("Give either --dry-run or --resume.")
+    if dry_run + resume + retest > 1:
+        raise InputError("Give only one of --dry-run, --resume and --retest.")
     workspace, terminal = enter(where, as_json)
     options: dict[str, Any] = {"seed": seed, "optimizer": optimizer, "sources": listed(sources)}
     options |= {"max_tokens": max_tokens, "max_cost": max_cost}
@@ -61,12 +62,14 @@ def evolve(
         forecast = workspace.dry_run(skill, budget, **options)
         return terminal.json(forecast) if as_json else show_forecast(terminal, forecast)
     with following(terminal) as show:
-        report = workspace.evolve(skill, budget, resume=resume, on_event=show, **options)
+        report = workspace.evolve(skill, budget, resume=resume, retest=retest, on_event=show, **options)
     if as_json:
         return terminal.json(report)
     show_report(terminal, report)
     if report.outcome == "improved":
         terminal.say(f"Read it with `{terminal.command('diff', skill)}`, then `{terminal.command('promote', skill)}`.")
+    elif report.test.more_cases:
+        terminal.say(f"After adding cases, test it again with `{terminal.command('evolve', skill, '--retest')}`.")
     return None
 
 

@@ -33,7 +33,7 @@ class Dataset:
 
 def build_dataset(subject: Subject, own: Sequence[Case], version: int, *, store: bool = True) -> Dataset:
     """In the result, each case's `group` names its whole family, which the statistics treat as one."""
-    own = list({(case.content_digest, case.pinned): case for case in own}.values())
+    own = list({(case.content_digest, case.pinned, case.split, case.group): case for case in own}.values())
     for case in own:
         if obstacle := subject.judge.obstacle(case):
             raise InputError(f"{subject.cases_path}: the case '{case.id}' cannot be scored: {obstacle}")
@@ -46,10 +46,12 @@ def build_dataset(subject: Subject, own: Sequence[Case], version: int, *, store:
     table, generation = subject.ledger.splits.extend(
         subject.name, lambda stored: assign(listed, seen[::-1], stored, subject.cases_path), store=store
     )
-    fresh = {case.key: case for case in reversed(seen) if case.key not in by_input and not subject.judge.obstacle(case)}
+    judged = {t.case.key for t in traces if t.attempts[0].verdict.score is not None} - set(by_input)
+    fresh = {case.key: case for case in reversed(seen) if case.key in judged and not subject.judge.obstacle(case)}
     cases = [*listed, *(case for case in fresh.values() if split_of(case, table))]
     family_of = families(cases)
     placed = [replace(case, split=split_of(case, table), group=family_of[keys_of(case)[0]]) for case in cases]
+    placed = list({case.content_digest: case for case in placed}.values())
     failures = {
         case.key: Rollout(case, trace.attempts[0].draft, trace.attempts[0].verdict)
         for case, trace in zip(seen, traces, strict=True)

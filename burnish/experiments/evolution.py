@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -12,8 +13,10 @@ from filelock import FileLock, Timeout
 
 from burnish.errors import BurnishError, InputError, RefusedError, StoppedError
 from burnish.experiments.dataset import Dataset, build_dataset
+from burnish.experiments.evidence import find_run
 from burnish.experiments.fingerprint import Fingerprint
 from burnish.experiments.forecast import Forecast, forecast, sealed_worst_case, size_of, warnings_for
+from burnish.experiments.proof import can_prove
 from burnish.experiments.report import Choice, Options, Plan, Report, Request, Rollouts
 from burnish.experiments.stages import check_budget, choose, sealed_test
 from burnish.experiments.subject import Subject
@@ -23,7 +26,18 @@ from burnish.optimizers import Search, load_optimizer
 from burnish.optimizers.evaluator import Evaluator
 from burnish.optimizers.proposals import Proposer
 from burnish.optimizers.search import Problem
-from burnish.records import Candidate, CandidateJudged, Case, Event, Notice, Progress, RoundEnded, Usage, from_json
+from burnish.records import (
+    Candidate,
+    CandidateJudged,
+    Case,
+    Event,
+    Notice,
+    Progress,
+    RoundEnded,
+    Usage,
+    digest,
+    from_json,
+)
 from burnish.skills.document import BODY
 
 Listener = Callable[[Event], None]
@@ -41,15 +55,32 @@ def dry_run(subject: Subject, request: Request) -> Forecast:
 def start(subject: Subject, request: Request, listener: Listener) -> Report:
     options = request.options(subject.sources)
     with _alone(subject):
-        live, cases = subject.skill.live(), subject.file_cases()
-        subject.guards.check_seed(subject.candidate(live).components)
-        _check_cases(subject, build_dataset(subject, cases, live.number, store=False), options)
-        name = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
-        plan = Plan(options, live.number, Fingerprint.of(subject, live, cases))
-        run = _Run(subject, name, plan, build_dataset(subject, cases, live.number), listener)
-        run.prepare()
-        subject.ledger.runs.add(name, subject.name, plan, run.data)
-        return run.finish(None)
+        return _begin(subject, options, listener, None)
+
+
+def retest(subject: Subject, request: Request, listener: Listener) -> Report:
+    """Put the latest run's candidate to a new sealed test, on the cases as they are now, with no search."""
+    with _alone(subject):
+        stored = find_run(subject.ledger, None, subject.name)
+        plan, choice = from_json(Plan, stored.plan), from_json(Choice, stored.choice)
+        if not choice.gained:
+            raise InputError(f"Run {stored.id} found no candidate to test.")
+        if plan.fingerprint.live != digest(subject.skill.live().content):
+            raise RefusedError(f"The live skill has changed since run {stored.id}. Start a new run.")
+        options = replace(plan.options, max_tokens=request.max_tokens, max_cost=request.max_cost)
+        return _begin(subject, options, listener, replace(choice, rollouts=0))
+
+
+def _begin(subject: Subject, options: Options, listener: Listener, choice: Choice | None) -> Report:
+    live, cases = subject.skill.live(), subject.file_cases()
+    subject.guards.check_seed(subject.candidate(live).components)
+    _check_cases(subject, build_dataset(subject, cases, live.number, store=False), options)
+    name = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+    plan = Plan(options, live.number, Fingerprint.of(subject, live, cases))
+    run = _Run(subject, name, plan, build_dataset(subject, cases, live.number), listener)
+    run.prepare(searching=choice is None)
+    subject.ledger.runs.add(name, subject.name, plan, run.data, choice)
+    return run.finish(choice)
 
 
 def resume(subject: Subject, request: Request, listener: Listener) -> Report:
@@ -165,7 +196,13 @@ class _Run:
             lambda done, total: self._listener(Progress("search", done, total)),
         )
         search = Search(
-            Problem(self._live, data.train, data.val, data.failures),
+            Problem(
+                self._live,
+                data.train,
+                data.val,
+                data.failures,
+                tuple(case for case in data.pinned if case.split != "test"),
+            ),
             evaluator,
             Proposer(options.sources, data.train, subject.judge, self._reflector, options.seed),
             subject.guards,
@@ -198,7 +235,9 @@ class _Run:
             choice,
             data.test,
             data.pinned,
-            lambda: subject.ledger.splits.spend_look(subject.name, data.generation, self.name),
+            lambda: subject.ledger.splits.spend_look(
+                subject.name, data.generation, self.name, partial(can_prove, data.test)
+            ),
         )
         return Report(
             self.name,

@@ -1,6 +1,7 @@
 """Evolve any DSPy program, with no workspace."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
@@ -8,6 +9,7 @@ from typing import Any
 
 import dspy
 
+from burnish.agent.metering import only_metered_calls
 from burnish.agent.program import ProgramRunner, Writers, instructions_of, with_instructions
 from burnish.errors import InputError
 from burnish.experiments.proof import Proof, SealedTest
@@ -70,6 +72,18 @@ class Evolve:
         testset: Sequence[Any] | None = None,
     ) -> Any:
         """Returns a copy of `student`. With a `testset`, the copy is changed only if the sealed test proves a gain."""
+        budget = Budget(self.max_tokens, self.max_cost)
+        with only_metered_calls() if budget.capped else nullcontext():
+            return self._compile(student, trainset, valset, testset, budget)
+
+    def _compile(
+        self,
+        student: Any,
+        trainset: Sequence[Any],
+        valset: Sequence[Any] | None,
+        testset: Sequence[Any] | None,
+        budget: Budget,
+    ) -> Any:
         seed, writers, guards = Candidate(instructions_of(student)), Writers(), self.guards or Guards()
         if not seed.components:
             raise InputError("The program has no predictors to evolve.")
@@ -91,9 +105,9 @@ class Evolve:
         reflector = None
         if "reflector" in self.sources:
             reflector = Model.of("reflector", self.reflection_lm or dspy.settings.lm or models[0].lm)
-        if test and (self.max_tokens or self.max_cost):
+        if test and budget.capped:
             raise InputError("A program's sealed test has no known worst case to reserve. Drop the cap or the testset.")
-        operation = Operation(budget=Budget(self.max_tokens, self.max_cost), halts=True)
+        operation = Operation(budget=budget, halts=True)
         operation.require_prices([*models, *filter(None, [judge.model, reflector])])
         runner = ProgramRunner(student, lambda copy, case: copy(**examples[case.id].inputs()), output, writers)
         evaluator = Evaluator(runner, judge, operation.at("search"), self.num_threads, self.budget)

@@ -79,6 +79,6 @@ def _objection(subject: Subject, evidence: Evidence, live: Version, *, elsewhere
     if changes:
         return f"The evidence of run {report.run} does not hold here, because these changed: {'; '.join(changes)}."
     body = subject.skill.parse(evidence.content.encode()).body
-    if refusal := subject.guards.refusal(subject.candidate(live).components, {BODY: body}):
+    if refusal := subject.guards.refusal(subject.candidate(live).components, {BODY: body}, subject.judge.wording):
         return f"This workspace's guards refuse the candidate: {refusal}."
     return None

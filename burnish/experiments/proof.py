@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Literal
 
-from burnish.records import Rollout
-from burnish.stats import MAX_LOOKS, Interval, cases_needed, look_alpha, mean_interval, p_value
+from burnish.records import Case, Rollout
+from burnish.stats import MAX_LOOKS, Interval, cases_needed, fewest_groups, look_alpha, mean_interval, p_value
 
 Outcome = Literal["improved", "inconclusive", "no_gain"]
 MOST_UNMEASURED = 0.1
@@ -17,7 +17,7 @@ class SealedTest:
     """Totals only: no sealed case, draft or single score leaves this module."""
 
     n: int = 0
-    """Cases measured for both skills, out of `total`. It is 0 when no look was spent."""
+    """Cases measured for both skills, out of `total`. It is 0 when the test was not run."""
     total: int = 0
     live: float | None = None
     candidate: float | None = None
@@ -49,22 +49,21 @@ def check_pinned(rollouts: Sequence[Rollout]) -> Proof | None:
 
 
 def prove(live: Sequence[Rollout], candidate: Sequence[Rollout], look: int) -> Proof:
-    scored = [(old, new, old.verdict.score, new.verdict.score) for old, new in zip(live, candidate, strict=True)]
-    pairs = [
-        (old, new, before, after) for old, new, before, after in scored if before is not None and after is not None
-    ]
+    both = list(zip(live, candidate, strict=True))
+    pairs = [(old, new) for old, new in both if old.verdict.score is not None and new.verdict.score is not None]
     alpha = look_alpha(look)
     test = SealedTest(len(pairs), len(live), alpha=alpha, look=look)
     too_few = f"Only {len(pairs)} of {len(live)} sealed cases were measured for both skills."
     if not pairs:
         return Proof("inconclusive", too_few, test)
-    gains, groups = [after - before for *_, before, after in pairs], [_group(old) for old, *_ in pairs]
-    gain, p = fmean(gains), p_value(gains, groups)
-    passes = fmean(old.verdict.passed for old, *_ in pairs), fmean(new.verdict.passed for _, new, *_ in pairs)
+    before, after, groups = _columns(pairs)
+    gains = [new - old for old, new in zip(before, after, strict=True)]
+    gain, p = fmean(gains), p_value(before, after, groups)
+    passes = fmean(old.verdict.passed for old, _ in pairs), fmean(new.verdict.passed for _, new in pairs)
     test = replace(
         test,
-        live=fmean(before for *_, before, _ in pairs),
-        candidate=fmean(after for *_, after in pairs),
+        live=fmean(before),
+        candidate=fmean(after),
         gain=gain,
         interval=mean_interval(gains, groups, (-1, 1)),
         live_pass_rate=passes[0],
@@ -78,17 +77,28 @@ def prove(live: Sequence[Rollout], candidate: Sequence[Rollout], look: int) -> P
     if passes[1] < passes[0]:
         return Proof("no_gain", "The mean score rose, but fewer sealed cases pass.", test)
     if p > alpha:
-        last = look == MAX_LOOKS  # these cases retire, and the next test is a first look at new ones
-        needed = cases_needed(gains, groups, look_alpha(1 if last else look + 1))
+        spent = can_prove([rollout.case for rollout in live], look)
+        last = spent and look == MAX_LOOKS  # these cases retire, and the next test is a first look at new ones
+        needed = cases_needed(before, after, groups, look_alpha(1 if last else look + spent))
         more = needed if last else max(needed - len(pairs), 1)
         reason = f"The gain could be chance. About {more:,} more sealed cases would settle it."
         return Proof("inconclusive", reason, replace(test, more_cases=more))
     # A candidate must not win by making hard cases unmeasurable, so the gain has to survive their worst reading.
-    lost = [(-before, _group(old)) for old, _, before, after in scored if before is not None and after is None]
-    if lost and p_value([*gains, *(loss for loss, _ in lost)], [*groups, *(group for _, group in lost)]) > alpha:
-        return Proof("inconclusive", f"The gain depends on {len(lost)} cases where the candidate was unmeasured.", test)
+    worst = [(old, new) for old, new in both if old.verdict.score is not None]
+    if (lost := len(worst) - len(pairs)) and p_value(*_columns(worst)) > alpha:
+        return Proof("inconclusive", f"The gain depends on {lost} cases where the candidate was unmeasured.", test)
     return Proof("improved", "The candidate is better on the sealed cases.", test)
 
 
-def _group(rollout: Rollout) -> str:
-    return rollout.case.group or rollout.case.key
+def can_prove(cases: Sequence[Case], look: int) -> bool:
+    """A test that no result could pass risks no error, so it spends no look."""
+    return len(set(map(_group, cases))) >= fewest_groups(look_alpha(look))
+
+
+def _columns(pairs: Sequence[tuple[Rollout, Rollout]]) -> tuple[list[float], list[float], list[str]]:
+    before, after = ([rollout.verdict.score or 0.0 for rollout in side] for side in zip(*pairs, strict=True))
+    return before, after, [_group(old.case) for old, _ in pairs]
+
+
+def _group(case: Case) -> str:
+    return case.group or case.key

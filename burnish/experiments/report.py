@@ -66,6 +66,7 @@ class Choice:
     candidate: Candidate
     validation: Validation
     rollouts: int
+    trouble: str = ""
 
     @property
     def gained(self) -> bool:

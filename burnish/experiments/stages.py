@@ -26,7 +26,7 @@ def check_budget(budget: int, train: int, val: int) -> None:
 def choose(search: Search, optimizer: Optimizer, evaluator: Evaluator) -> Choice:
     chosen = search.run(optimizer.search)
     live, candidate = (search.score(c) if search.validation(c) else None for c in (search.seed, chosen))
-    return Choice(chosen, Validation(len(search.val), live, candidate), evaluator.rollouts)
+    return Choice(chosen, Validation(len(search.val), live, candidate), evaluator.rollouts, search.trouble)
 
 
 def sealed_test(
@@ -41,7 +41,7 @@ def sealed_test(
     if choice.validation.live is None:
         return Proof("no_gain", "The budget ran out before the live skill was measured.")
     if choice.candidate.id == live.id or not choice.gained:
-        return Proof("no_gain", "No candidate beat the live skill on the validation cases.")
+        return Proof("no_gain", f"No candidate beat the live skill on the validation cases. {choice.trouble}".strip())
     if blocked := check_pinned(evaluator.evaluate(choice.candidate, pinned)):
         return blocked
     look = spend_look()

@@ -57,6 +57,9 @@ class Check(Settings):
     def required_fields(self) -> tuple[str, ...]:
         return ()
 
+    def missing_field(self, case: Case) -> str | None:
+        return next((name for name in self.required_fields if name not in case), None)
+
     @property
     def offline(self) -> bool:
         """Production has no `expected`, so the gate cannot run a check that needs it."""

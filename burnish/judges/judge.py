@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from pydantic import Field, field_validator
@@ -14,7 +15,8 @@ from burnish.judges.check import Check, Judging
 from burnish.judges.kinds import AnyCheck
 from burnish.ledger.redaction import redact
 from burnish.models import Caller, Model, Operation
-from burnish.records import Case, Draft, Finding, Usage, Verdict
+from burnish.records import Case, Draft, Finding, Usage, Verdict, to_json
+from burnish.records.codec import strings_in
 
 BYTES_PER_TOKEN = 6
 """A generous size for a draft that is not yet written."""
@@ -110,7 +112,7 @@ class Judge:
             return Verdict.unmeasured("prepare", _describe(error))
         findings = []
         for name, check in zip(self._names, self.checks, strict=True):
-            missing = _missing(check, case)
+            missing = check.missing_field(case)
             if (online and check.offline) or (missing and check.optional):
                 continue
             if missing:
@@ -138,9 +140,9 @@ class Judge:
         except Exception as error:
             return f"`prepare` failed on it. {_describe(error)}"
         for name, check in zip(self._names, self.checks, strict=True):
-            if not check.optional and (missing := _missing(check, case)):
+            if not check.optional and (missing := check.missing_field(case)):
                 return f"the check '{name}' needs its '{missing}'. Add that field, or mark the check `optional: true`."
-        return None if any(not _missing(check, case) for check in self.checks) else "no check applies to it."
+        return None if any(not check.missing_field(case) for check in self.checks) else "no check applies to it."
 
     def is_stock_fix(self, finding: Finding) -> bool:
         """Whether the fix was worded from the settings alone, and so holds nothing from a case."""
@@ -158,6 +160,11 @@ class Judge:
         case, size = self.prepared(case), draft_tokens * BYTES_PER_TOKEN
         return sum((check.worst_case(case, size, model) for check in self.checks), Usage())
 
+    @cached_property
+    def wording(self) -> str:
+        """All that the user wrote in the checks' settings. Their fixes quote it."""
+        return "\n".join(strings_in(to_json(self.describe())))
+
     def describe(self) -> dict[str, Any]:
         return {"threshold": self.threshold, "checks": [check.describe() for check in self.checks]}
 
@@ -173,10 +180,6 @@ def decide(findings: Sequence[Finding], threshold: float) -> Verdict:
     weight = sum(finding.weight for finding in findings)
     score = round(sum(points) / weight, 12) if weight else 1.0  # so that 0.1 + 0.6 reaches a threshold of 0.7
     return Verdict("pass" if score >= threshold else "fail", score, tuple(findings))
-
-
-def _missing(check: Check, case: Case) -> str | None:
-    return next((name for name in check.required_fields if name not in case), None)
 
 
 def _run(check: Check, name: str, judging: Judging) -> list[Finding]:

@@ -42,7 +42,8 @@ class Python(Check):
         return as_finding(self._code.call(judging.case, judging.output), self.label)
 
     def describe(self) -> dict[str, Any]:
-        return super().describe() | {"function": self.label, "source": self._code.source}
+        named = self.function if isinstance(self.function, str) else self.label
+        return super().describe() | {"function": named, "source": self._code.source}
 
 
 def as_finding(result: Any, label: str) -> Finding:

@@ -10,7 +10,7 @@ import regex
 from pydantic import Field, StringConstraints, model_validator
 
 from burnish.judges.check import Check, Judging
-from burnish.records import Finding
+from burnish.records import Case, Finding
 
 _TYPOGRAPHY = str.maketrans("’‘“”–—‐", "''\"\"---")
 _SPACED_WORD = r"[[\p{L}\p{N}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]]"
@@ -85,10 +85,11 @@ class Covers(Check):
     def required_fields(self) -> tuple[str, ...]:
         return (self.field,)
 
+    def missing_field(self, case: Case) -> str | None:
+        return None if any(_values(case.get(self.field))) else self.field
+
     def run(self, judging: Judging) -> Finding:
         values = list(dict.fromkeys(_values(judging.case[self.field])))
-        if not values:
-            return Finding(None, f"The case's '{self.field}' holds no values.")
         output = fold(judging.output)
         missing = [value for value in values if not _whole(value).search(output)]
         if not missing:

@@ -5,7 +5,9 @@ import re
 from typing import Any
 
 MASK = "[redacted]"
-_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)(_?\d*)$", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"((API|ACCESS|SECRET|PRIVATE)_?KEY|SECRET|PASSWORD)_?\d*$", re.IGNORECASE)
+_DOUBTFUL_NAME = re.compile(r"(KEY|TOKEN)_?\d*$", re.IGNORECASE)
+_RANDOM = re.compile(r"(?=.*\d|.*[a-z][A-Z])(?=.*[A-Za-z])\S{16,}")
 _secrets: tuple[str, ...] = ()
 
 
@@ -18,7 +20,8 @@ def remember(secret: str) -> None:
 
 def remember_environment() -> None:
     for name, value in os.environ.items():
-        if _SECRET_NAME.search(name):
+        # SORT_KEY=created_at is no secret, and masking it would damage drafts.
+        if _SECRET_NAME.search(name) or (_DOUBTFUL_NAME.search(name) and _RANDOM.match(value.strip())):
             remember(value.strip())
 
 

@@ -31,8 +31,8 @@ class Runs:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, run: str, skill: str, plan: object, cases: object) -> None:
-        values = {"id": run, "skill": skill, "plan": plan, "cases": cases}
+    def add(self, run: str, skill: str, plan: object, cases: object, choice: object) -> None:
+        values = {"id": run, "skill": skill, "plan": plan, "cases": cases, "choice": choice}
         with self._database.write() as connection:
             connection.execute(insert(runs), {**values, "status": "running", "started_at": time.time()})
 

@@ -34,8 +34,8 @@ class Splits:
         query = select(func.count()).where(looks.c.skill == skill, looks.c.generation == generation)
         return int(self._database.rows(query)[0][0])
 
-    def spend_look(self, skill: str, generation: int, run: str) -> int:
-        """The number of this run's look, from 1. A resumed run gets the number that it already has."""
+    def spend_look(self, skill: str, generation: int, run: str, counts: Callable[[int], bool]) -> int:
+        """The number of this run's look, from 1, which is spent if it `counts`. A resumed run keeps its number."""
         with self._database.exclusive() as connection:
             if number := connection.scalar(select(looks.c.number).where(looks.c.run == run)):
                 return int(number)
@@ -43,6 +43,8 @@ class Splits:
                 raise RefusedError("This run's sealed cases have been retired, so they prove nothing. Start a new run.")
             same_seal = select(func.count()).where(looks.c.skill == skill, looks.c.generation == generation)
             number = int(connection.scalar(same_seal) or 0) + 1
+            if not counts(number):
+                return number
             connection.execute(insert(looks), {"run": run, "skill": skill, "generation": generation, "number": number})
             if number == MAX_LOOKS:
                 _retire(connection, skill)

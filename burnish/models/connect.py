@@ -14,9 +14,8 @@ from dspy.clients.backend_selection import select_backend
 
 from burnish.errors import InputError
 from burnish.ledger.redaction import remember
-from burnish.models.spec import ModelSpec
+from burnish.models.spec import DEFAULT_MAX_TOKENS, ModelSpec
 
-DEFAULT_MAX_TOKENS = 4096
 LOCAL_MAX_TOKENS = 1024
 THINKING_MAX_TOKENS = 8192
 OPENAI_REASONING_MAX_TOKENS = 16_000
@@ -31,7 +30,7 @@ def describe_lm(spec: ModelSpec) -> Any:
         "timeout": spec.timeout or (900 if spec.is_local else 120),
     }
     name = "openai/embedded" if spec.is_local else spec.model
-    if spec.is_local or server_of(spec):
+    if spec.is_local or spec.server:
         settings["model_type"] = "chat"  # such servers rarely have OpenAI's newer /responses
     if spec.api_base:
         settings["api_base"] = spec.api_base
@@ -57,12 +56,6 @@ def max_tokens_of(lm: Any) -> int:
     return int(lm.kwargs.get("max_tokens") or lm.kwargs.get("max_completion_tokens") or 0)
 
 
-def server_of(spec: ModelSpec) -> str | None:
-    """The address that the user gave for this model, in its settings or in the variables that DSPy reads."""
-    prefix = spec.model.partition("/")[0].upper()
-    return spec.api_base or os.getenv(f"{prefix}_API_BASE") or os.getenv(f"{prefix}_BASE_URL")
-
-
 def connect_lm(lm: Any, spec: ModelSpec, root: Path) -> Any:
     if spec.is_local:
         from burnish.models.embedded import serve
@@ -71,7 +64,7 @@ def connect_lm(lm: Any, spec: ModelSpec, root: Path) -> Any:
         embedded = serve(find_weights(spec.model.removeprefix("local/"), spec.quantization, root), spec.context)
         return lm.copy(api_base=embedded.api_base, api_key=embedded.api_key)
     key = _key(lm, spec)
-    if server := server_of(spec):
+    if server := spec.server:
         _knock(server)
     return lm.copy(api_key=key) if key else lm
 

@@ -20,6 +20,7 @@ from burnish.records import Turn, Usage
 DEFAULT_CONCURRENCY = 16
 _TEMPLATE_TOKENS = 200
 """Allows for what a server adds around the messages, such as a default system prompt."""
+_BROKE_OFF = re.compile("error|abort|cancel|timeout|insufficient", re.IGNORECASE)
 _THINKING = re.compile(r"\A\s*<(think|thinking)>(?:.*?(</\1>)\s*|.*)", re.DOTALL)
 
 
@@ -101,14 +102,14 @@ class Model:
 
     def connect(self) -> None:
         """Find the key, and start or reach the server. This costs nothing."""
-        from burnish.models.connect import connect_lm, server_of
+        from burnish.models.connect import connect_lm
 
         with self._connecting:
             if self._connected is None:
                 lm = self.lm
                 with self._labelled():
                     self._connected = connect_lm(lm, self.spec, self._root)
-                self.backoff.reached = bool(server_of(self.spec))
+                self.backoff.reached = bool(self.spec.server)
 
     def request(self, system: str | None, turns: Sequence[Turn], schema: dict[str, Any] | None = None) -> Any:
         """The embedded model is held to `schema`. Others are only asked for it, as servers differ in what they take."""
@@ -133,12 +134,9 @@ class Model:
 
         if self._connected is None:
             self.connect()
-        with dspy.context(disable_history=True, usage_tracker=None, send_stream=None):
+        with dspy.context(disable_history=True, usage_tracker=None, send_stream=None, burnish_metered=True):
             response = self._connected(request)
-        # DSPy reads a body with no choices as an empty reply, which would count against the skill.
-        if (response.provider_data or {}).get("choices", True) in ([], None) or response.provider_data == {}:
-            raise dspy.LMProviderError("the server's answer holds no reply")
-        return response
+        return _as_sent(response)
 
     def worst_case(self, prompt_bytes: int, max_tokens: int | None = None) -> Usage:
         """No tokenizer makes more tokens than there are bytes."""
@@ -185,3 +183,17 @@ class Model:
             yield
         except InputError as error:
             raise InputError(f"{self.label}: {error}") from None
+
+
+def _as_sent(response: Any) -> Any:
+    """DSPy reads a body with no choices as an empty reply, and an unknown ending as a clean one."""
+    import dspy
+
+    body = response.provider_data
+    if body == {} or (body or {}).get("choices", True) in ([], None):
+        raise dspy.LMProviderError("the server's answer holds no reply")
+    choice = (body or {}).get("choices", [{}])[0]
+    ending = str(choice.get("finish_reason") or response.finish_reason)
+    if choice.get("error") or _BROKE_OFF.search(ending):
+        raise dspy.LMProviderError(f"the server broke off its reply ({choice.get('error') or ending})")
+    return replace(response, finish_reason="length") if re.search("length|max_tokens", ending) else response

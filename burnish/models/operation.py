@@ -167,10 +167,7 @@ class Caller:
         return self.operation.at(self._place, *place)
 
     def ask(self, model: Model, system: str | None, turns: Sequence[Turn], schema: Any = None) -> Reply:
-        response = self.complete(model, model.request(system, turns, schema))
-        if response.finish_reason == "error":
-            raise ModelError(f"{model.label} failed in the middle of its reply.", lasting=False)
-        return Reply.of(response)
+        return Reply.of(self.complete(model, model.request(system, turns, schema)))
 
     def complete(self, model: Model, request: Any) -> Any:
         """The request's digest is part of its place, so a replay never answers a question that was not asked."""

@@ -5,7 +5,6 @@ from typing import Any
 from dspy.clients.backend_selection import select_backend
 from dspy.clients.costs import estimate_cost
 
-from burnish.models.connect import server_of
 from burnish.models.spec import ModelSpec
 
 
@@ -15,7 +14,7 @@ def cost_of(response: Any, lm: Any, spec: ModelSpec) -> float | None:
         return float(usage.input_tokens * spec.price.input + usage.output_tokens * spec.price.output) / 1e6
     if spec.is_local:
         return 0.0
-    if not isinstance(lm.engine, str) or (server_of(spec) and spec.model.startswith("openai/")):
+    if not isinstance(lm.engine, str) or (spec.server and spec.model.startswith("openai/")):
         return None  # someone else's server charges its own prices, whatever the model is called
     if (route := select_backend(lm)).native:  # DSPy ships LiteLLM's table, which spares a five-second import
         cost, _ = estimate_cost(response, provider=route.resolution.provider, requested_model=route.resolution.model)

@@ -1,5 +1,6 @@
 """A model as the configuration names it."""
 
+import os
 import re
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -9,6 +10,7 @@ from pydantic import Field, field_validator, model_validator
 
 from burnish.files.settings import Settings
 
+DEFAULT_MAX_TOKENS = 4096
 _NO_KEYS = "Keys live in the environment only: name the variable in `api_key_env`."
 _SECRET_OPTION = re.compile(r"(^|[_-])(key|token|secret|password|authorization)$", re.IGNORECASE)
 
@@ -41,10 +43,17 @@ class ModelSpec(Settings):
         return self.model.startswith("local/")
 
     @property
+    def server(self) -> str | None:
+        """The address that the user gave for this model, in its settings or in the variables that DSPy reads."""
+        prefix = self.model.partition("/")[0].upper()
+        return self.api_base or os.getenv(f"{prefix}_API_BASE") or os.getenv(f"{prefix}_BASE_URL")
+
+    @property
     def behaviour(self) -> dict[str, Any]:
         """The settings that can change a reply."""
         plumbing = {"api_key_env", "price", "timeout", "patience", "concurrency"}
-        return self.model_dump(exclude=plumbing, exclude_defaults=True)
+        server = {"api_base": re.sub("://[^/]*@", "://", self.server)} if self.server else {}
+        return self.model_dump(exclude=plumbing, exclude_defaults=True) | server
 
     @model_validator(mode="wrap")
     @classmethod

@@ -57,11 +57,11 @@ class _Bridge:
         self._random = Random(search.random_seed)
         self._left = search.rollouts_left
         self._idle = 0
-        failed = {trace.case.key for trace in search.traces}
+        failed = {trace.case.key for trace in search.traces} | {case.key for case in search.pinned}
         self._queue = sorted(self._shuffled(), key=lambda index: search.train[index].key not in failed)
 
     def next_minibatch_ids(self, loader: object, state: object) -> list[int]:
-        """Train cases in shuffled passes. The first pass starts with those that failed in production."""
+        """Train cases in shuffled passes. The first pass starts with the pinned ones and production's failures."""
         size = self._search.minibatch
         if len(self._queue) < size:
             queued = set(self._queue)
@@ -121,7 +121,7 @@ class _Bridge:
             self._idle = self._idle + 1 if search.rollouts_left == self._left else 0
             self._left = search.rollouts_left
         stalled = self._idle >= MOST_IDLE_ROUNDS * len(search.seed.components)
-        unbeatable = search.score(search.leader()) >= 1
+        unbeatable = search.score(search.leader()) >= 1 and not search.pinned
         return stalled or unbeatable or search.rollouts_left < 2 * search.minibatch + len(search.val)
 
     def log(self, message: str) -> None:

@@ -1,7 +1,7 @@
 """All that an optimizer can see and do. It is built without the test cases, so it cannot return one."""
 
-import json
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from random import Random
 
@@ -10,6 +10,7 @@ from burnish.ledger.redaction import redact
 from burnish.optimizers.evaluator import Evaluator, mean_score, paired_gains
 from burnish.optimizers.proposals import Evidence, Proposer
 from burnish.records import Candidate, CandidateJudged, Case, EditSource, Event, Rollout, RoundEnded
+from burnish.records.codec import strings_in
 from burnish.skills.guards import Guards
 from burnish.skills.privacy import Privacy
 
@@ -25,6 +26,8 @@ class Problem:
     val: tuple[Case, ...]
     traces: tuple[Rollout, ...] = ()
     """First drafts that failed in production. They were picked for failing: diagnose with them, never compare."""
+    pinned: tuple[Case, ...] = ()
+    """The chosen candidate must pass these. They serve as train cases too."""
 
 
 def sizes_for(budget: int, train: int, val: int) -> tuple[int, int]:
@@ -45,7 +48,8 @@ class Search:
         admit: Callable[[Candidate], None] = lambda candidate: None,
     ) -> None:
         """`admit` is called before a candidate's rollouts, and raises `BudgetError` if it could not be proved."""
-        self.seed, self.train, self.traces = problem.seed, problem.train, problem.traces
+        self.seed, self.traces, self.pinned = problem.seed, problem.traces, problem.pinned
+        self.train = (*problem.pinned, *problem.train)
         self.random_seed = random_seed
         self.minibatch, validated = sizes_for(evaluator.limit, len(problem.train), len(problem.val))
         self.val = tuple(Random(random_seed).sample(problem.val, validated))
@@ -61,10 +65,10 @@ class Search:
         self._sources: dict[str, EditSource] = {}
         self._pool: dict[str, Candidate] = {}
         self._seen: dict[int, Rollout] = {}
-        checks = json.dumps(evaluator.judge.describe(), ensure_ascii=False, default=str)
+        self._checks = evaluator.judge.wording
         own_cases = (text for case in self.train if case.origin == "file" for text in _texts(case))
         self._privacy = Privacy(
-            ["Rules Examples Input Output Sources", checks, *self.seed.components.values(), *own_cases]
+            ["Rules Examples Input Output Sources", self._checks, *self.seed.components.values(), *own_cases]
         )
         for trace in self.traces:
             self._note(trace)
@@ -74,7 +78,13 @@ class Search:
 
     @property
     def rollouts_left(self) -> int:
-        return self._evaluator.limit - self._evaluator.rollouts
+        """Less a few that are kept back, to try the finalists on the pinned cases."""
+        limit = self._evaluator.limit
+        return limit - min(2 * len(self.pinned), limit // 10) - self._evaluator.rollouts
+
+    @property
+    def trouble(self) -> str:
+        return self._proposer.trouble
 
     def run(self, explore: Callable[["Search"], Candidate]) -> Candidate:
         """The optimizer's choice, measured on the validation cases."""
@@ -84,7 +94,16 @@ class Search:
             chosen = explore(self)
             self.validate(chosen)
         except BudgetError:
-            return self.leader()
+            chosen = self.leader()
+        return self._passing_the_pins(chosen) if self.pinned and chosen.id != self.seed.id else chosen
+
+    def _passing_the_pins(self, chosen: Candidate) -> Candidate:
+        """`chosen` or, if it fails a pinned case, the best other candidate that passes them all."""
+        better = [candidate for candidate in self._pool.values() if self.score(candidate) > self.score(self.seed)]
+        with suppress(BudgetError):
+            for candidate in [chosen, *sorted(better, key=self.score, reverse=True)]:
+                if all(rollout.verdict.passed for rollout in self.evaluate(candidate, self.pinned)):
+                    return candidate
         return chosen
 
     def evaluate(self, candidate: Candidate, cases: Sequence[Case], repeat: int = 0) -> list[Rollout]:
@@ -132,12 +151,12 @@ class Search:
     def refusal(self, candidate: Candidate) -> str | None:
         if candidate.id in self._pool:
             return None
-        if refusal := self._guards.refusal(self.seed.components, candidate.components):
+        if refusal := self._guards.refusal(self.seed.components, candidate.components, self._checks):
             return refusal
         if any(redact(text) != text for text in candidate.components.values()):
             return "it contains a key from the environment"
-        if any(self._privacy.lifts(text) for text in candidate.components.values()):
-            return "it copies names, numbers or wording from production traces"
+        if lifted := self._privacy.lifted("\n".join(candidate.components.values())):
+            return f'it copies "{lifted}" from production traces'
         return None
 
     def propose(self, parent: Candidate, rollouts: Sequence[Rollout], component: str) -> Candidate | None:
@@ -153,6 +172,7 @@ class Search:
             frozenset(rollout.case.id for rollout in recent),
             self._guards.cap(self.seed.components[component]),
             self._evaluator.caller.at("propose", self.round, parent.id, component),
+            () if traces else self.traces,
         )
         for proposal in self._proposer.propose(evidence, self.refusal, self._guards.frozen_sections):
             if proposal.refusal is None:
@@ -178,19 +198,14 @@ class Search:
 
     def _note(self, rollout: Rollout) -> None:
         findings = rollout.verdict.findings
-        written = [rollout.draft.output, *(text for step in rollout.draft.steps for text in _strings(step.outputs))]
+        written = [rollout.draft.output, *(text for step in rollout.draft.steps for text in strings_in(step.outputs))]
         if rollout.case.origin == "production":
-            self._privacy.add_private([*_texts(rollout.case), *written])
+            self._privacy.add_private(_texts(rollout.case))
+            self._privacy.add_drafts(rollout.case.key, written)
             self._privacy.add_safe(f.fix for f in findings if self._evaluator.judge.is_stock_fix(f))
         elif rollout.case.id in self._train_ids:
             self._privacy.add_safe([*written, *(finding.fix for finding in findings)])
 
 
 def _texts(case: Case) -> list[str]:
-    return [*(turn.content for turn in case.prompt), *_strings([case.expected, case.fields])]
-
-
-def _strings(value: object) -> list[str]:
-    if isinstance(value, dict | list):
-        return [text for item in (value.values() if isinstance(value, dict) else value) for text in _strings(item)]
-    return [] if value is None else [str(value)]
+    return [*(turn.content for turn in case.prompt), *strings_in([case.expected, case.fields])]

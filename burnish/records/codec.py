@@ -43,3 +43,10 @@ def fields_as_text(fields: Mapping[str, object]) -> str:
     if len(fields) == 1:
         return as_text(next(iter(fields.values())))
     return "\n".join(f"{name}: {as_text(value)}" for name, value in fields.items())
+
+
+def strings_in(value: object) -> list[str]:
+    """The values of some JSON, at any depth."""
+    if isinstance(value, dict | list):
+        return [text for item in (value.values() if isinstance(value, dict) else value) for text in strings_in(item)]
+    return [] if value is None else [str(value)]

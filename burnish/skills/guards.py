@@ -34,19 +34,21 @@ class Guards(Settings):
         if refusal := self.refusal(seed, seed):
             raise InputError(f"The guards refuse the untouched skill: {refusal}.")
 
-    def refusal(self, seed: Components, candidate: Components) -> str | None:
+    def refusal(self, seed: Components, candidate: Components, checks: str = "") -> str | None:
+        """`checks` is the wording of the user's checks. A URL or a `{Lu}` quoted from there is not the search's own."""
         if set(seed) != set(candidate):
             return "it adds or drops a component"
-        return next((fault for name in seed for fault in self._faults(seed[name], candidate[name])), None)
+        return next((fault for name in seed for fault in self._faults(seed[name], candidate[name], checks)), None)
 
-    def _faults(self, seed: str, text: str) -> Iterator[str]:
+    def _faults(self, seed: str, text: str, checks: str) -> Iterator[str]:
         if seed.strip() and not text.strip():
             yield "it leaves no instructions"
         if len(text) > self.cap(seed):
             yield f"it has {len(text):,} characters, and the cap is {self.cap(seed):,}"
         if self._frozen(text) != self._frozen(seed):
             yield "it changes frozen text"
-        if changed := set(_PLACEHOLDER.findall(seed)) ^ set(_PLACEHOLDER.findall(text)):
+        old, new, quoted = (set(_PLACEHOLDER.findall(part)) for part in (seed, text, checks))
+        if changed := (old - new) | (new - old - quoted):
             yield f"it adds or drops the placeholder {min(changed)}"
         if _lost(_SHELL.findall(text), _SHELL.findall(seed)):
             yield "it adds an inline shell command"
@@ -58,7 +60,7 @@ class Guards(Settings):
         old_links, new_links = {*before.links, *_URL.findall(seed)}, {*after.links, *_URL.findall(text)}
         if "drop_links" not in self.allow and old_links - new_links:
             yield f"it drops the link to {min(old_links - new_links)}"
-        if "add_urls" not in self.allow and new_links - old_links:
+        if "add_urls" not in self.allow and new_links - old_links - set(_URL.findall(checks)):
             yield "it adds a URL"
 
     def _frozen(self, text: str) -> list[str]:

@@ -1,27 +1,38 @@
 """Keeps what users typed in production out of a skill, which every later user's request will carry."""
 
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 
 import regex
 
+from burnish.language.korean import HANGUL, proper_nouns
+
 PHRASE_WORDS = 5
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]+"
-_WORD = regex.compile(rf"({_UNSPACED})|[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED[:-1]}]+", regex.VERSION1)
+HABIT_DRAFTS = 3
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]+"
+_WORD = regex.compile(
+    rf"\p{{Hangul}}+|{_UNSPACED}|[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED[:-1]}--\p{{Hangul}}]+", regex.V1
+)
 _JOINED = regex.compile(r"[\p{L}\p{N}]+(?:[@._/:-][\p{L}\p{N}]+)+")
-_NAME = regex.compile(r"(?<=[\p{L}\p{N},;][ \t]+|[\[(=])\p{Lu}[\p{L}\p{M}]+")
+_CAPITALISED = regex.compile(r"(?<=[\p{L}\p{N},;][ \t]+|[\[(=])\p{Lu}\p{Ll}+")
+_TRADE_WORDS = (
+    "csv e.g emoji emojis english html i.e json korean markdown preamble sql succinct superlatives url xml yaml"
+)
+_NAMES_THAT_ARE_WORDS = "april autumn bill chase dawn don drew faith frank grace grant guy joy mark max miles summer"
 
 
 class Privacy:
     """Compares new text with what came from production and with what is known to be safe.
 
     Text is lifted when it shares with production, and not with the safe texts: five words in a row, a name, a
-    number of three digits or more, an address or code, or any word that is not everyday English.
+    number of three digits or more, an address or code, or a word that is not ordinary English.
     """
 
     def __init__(self, safe: Iterable[str]) -> None:
-        self._private: set[str] = set()
+        self._typed: set[str] = set()
+        self._drafted: defaultdict[str, set[str]] = defaultdict(set)
         self._safe: set[str] = set()
         self._unread = list(safe)  # most runs see no production text, and need never read these
 
@@ -30,19 +41,33 @@ class Privacy:
 
     def add_private(self, texts: Iterable[str]) -> None:
         for text in texts:
-            names = {name.casefold() for name in _NAME.findall(_normal(text))}
-            self._private |= {mark for mark in _marks(text) if mark in names or _tells(mark)}
+            self._typed |= _marks(text) | proper_nouns(_normal(text))
 
-    def lifts(self, text: str) -> bool:
-        shared = _marks(text) & self._private
+    def add_drafts(self, case: str, texts: Iterable[str]) -> None:
+        """Wording that the writer repeats for several users is its own habit, which a skill may quote to ban it."""
+        for text in texts:
+            for mark in _marks(text) | proper_nouns(_normal(text)):
+                self._drafted[mark].add(case)
+
+    def lifted(self, text: str) -> str | None:
+        """The shortest thing that `text` takes from production."""
+        if not (self._typed or self._drafted):
+            return None
+        names = {name.casefold() for name in _CAPITALISED.findall(_normal(text))} - set(_TRADE_WORDS.split())
+        names |= proper_nouns(_normal(text))
+        shared = {mark for mark in _marks(text) | names if self._is_private(mark) and (mark in names or _tells(mark))}
         while shared and self._unread:
-            self._safe |= _marks(self._unread.pop())
-        return bool(shared - self._safe)
+            safe = self._unread.pop()
+            self._safe |= _marks(safe) | proper_nouns(_normal(safe))
+        return min(sorted(shared - self._safe), key=len, default=None)
+
+    def _is_private(self, mark: str) -> bool:
+        drafts = len(self._drafted.get(mark, ()))
+        return mark in self._typed or (drafts > 0 and not (" " in mark and drafts >= HABIT_DRAFTS))
 
 
-def shares_phrase(text: str, others: Iterable[str], words: int, *, unless_in: str) -> bool:
-    phrases = _phrases(_words(text), words) - _phrases(_words(unless_in), words)
-    return any(phrases & _phrases(_words(other), words) for other in others)
+def shares_phrase(text: str, other: str, words: int, *, unless_in: str) -> bool:
+    return bool((_phrases(_words(text), words) - _phrases(_words(unless_in), words)) & _phrases(_words(other), words))
 
 
 def is_excerpt(text: str, others: Iterable[str]) -> bool:
@@ -54,7 +79,7 @@ def _normal(text: str) -> str:
 
 
 def _words(text: str) -> list[str]:
-    return [match[0] for match in _WORD.finditer(_normal(text).casefold())]
+    return _WORD.findall(_normal(text).casefold())
 
 
 def _phrases(words: list[str], size: int) -> set[str]:
@@ -64,7 +89,7 @@ def _phrases(words: list[str], size: int) -> set[str]:
 def _marks(text: str) -> set[str]:
     words = _words(text)
     marks = {*words, *_phrases(words, PHRASE_WORDS), *_JOINED.findall(_normal(text).casefold())}
-    # Where words run together or take endings, a name shows as a few characters in a row.
+    # Where words run together, a name shows as a few characters in a row.
     runs = regex.findall(_UNSPACED, _normal(text))
     return marks | {run[at : at + 3] for run in runs for at in range(len(run) - 2)}
 
@@ -72,11 +97,16 @@ def _marks(text: str) -> set[str]:
 def _tells(mark: str) -> bool:
     if mark.isdigit():
         return len(mark) >= 3
-    return len(mark) > 1 and not all(part in _everyday() for part in mark.split("-"))
+    if " " not in mark and HANGUL.match(mark):  # a Korean word tells only as a proper noun
+        return False
+    return len(mark) > 1 and not all(part in _ordinary() for part in regex.split("[-/]", mark))
 
 
 @cache
-def _everyday() -> frozenset[str]:
+def _ordinary() -> frozenset[str]:
+    from faker.providers.person.en_US import Provider
     from wordfreq import top_n_list
 
-    return frozenset(word for word in top_n_list("en", 8000, wordlist="small") if word.isalpha())
+    names = {name.casefold() for name in Provider.first_names} - set(_NAMES_THAT_ARE_WORDS.split())
+    words = {word for word in top_n_list("en", 30_000, wordlist="small") if word.isalpha()}
+    return frozenset((words - names) | set(_TRADE_WORDS.split()))

@@ -17,6 +17,8 @@ class Evidence:
     """The ids of the cases that the proposal will be tried on."""
     max_chars: int
     caller: Caller
+    older: tuple[Rollout, ...] = ()
+    """Production failures of the seed, when the parent is one of its descendants."""
 
     @property
     def text(self) -> str:
@@ -33,6 +35,10 @@ class Evidence:
 
 class NoEditsError(Exception):
     """The source was paid for and gave nothing usable, which the run's record should show."""
+
+    def __init__(self, message: str, *, broken: bool = False) -> None:
+        super().__init__(message)
+        self.broken = broken
 
 
 class Source(Protocol):

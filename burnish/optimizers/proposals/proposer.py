@@ -47,6 +47,7 @@ class Proposer:
         self._sources = {name: source for name, source in sources.items() if name in known_sources(names)}
         self._tried: Counter[EditSource] = Counter()
         self._helped: Counter[EditSource] = Counter()
+        self._breakdowns: dict[EditSource, list[str]] = {name: [] for name in self._sources}
         self._setbacks: list[tuple[Edit, str]] = []
         self._proposed: dict[str, tuple[Edit, ...]] = {}
 
@@ -61,6 +62,7 @@ class Proposer:
                 edits = self._sources[name].edits(evidence, setbacks)
             except NoEditsError as error:
                 self._tried[name] += 1
+                self._breakdowns[name] += [str(error)] * error.broken
                 yield Proposal(Candidate(parent.components, parent.id, parent.edits), name, str(error))
                 continue
             child = parent
@@ -81,6 +83,12 @@ class Proposer:
                 self._proposed[child.id] = child.edits[len(parent.edits) :]
                 yield Proposal(child, name)
                 return
+
+    @property
+    def trouble(self) -> str:
+        """Names a source whose every try broke down, so that "no gain" is not taken for a finding."""
+        broken = ((name, causes) for name, causes in self._breakdowns.items() if 0 < len(causes) == self._tried[name])
+        return " ".join(f"Nothing usable came from the {name}: {causes[-1].rstrip('.')}." for name, causes in broken)
 
     def learn(self, candidate: Candidate, source: EditSource, *, helped: bool) -> None:
         if helped:

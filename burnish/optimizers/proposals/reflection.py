@@ -71,12 +71,13 @@ class Reflection:
             said = evidence.caller.ask(self._model, PROMPT, request, _schema(evidence.text))
             reply = _Reflection.model_validate(said.json())
         except ValidationError:
-            raise NoEditsError("the reflector's reply is not in the form asked for") from None
+            raise NoEditsError("the reflector's reply is not in the form asked for", broken=True) from None
         except ValueError as error:
-            raise NoEditsError(f"the reflector's reply is unusable: {error}") from None
-        except ModelError as error:
-            raise NoEditsError(str(error)) from None
-        specifics = [text for rollout in shown for text in (rollout.case.text, rollout.draft.output)]
+            raise NoEditsError(f"the reflector's reply is unusable: {error}", broken=True) from None
+        except ModelError as error:  # most likely the request was too long
+            self._failures, self._passes, self._clip = max(1, self._failures // 2), 0, max(300, self._clip // 2)
+            raise NoEditsError(str(error), broken=True) from None
+        specifics = [f"{rollout.case.text}\n{rollout.draft.output}" for rollout in shown]
         edits = []
         for change in reply.edits[:MOST_EDITS]:
             text = "" if change.action == "delete" else change.text or ""
@@ -84,7 +85,9 @@ class Reflection:
             # A name or a phrase from a case is no rule, and nor is what the skill says already.
             empty = change.action == "add" and is_excerpt(as_rule(text), [evidence.text, *specifics])
             clipped = self._model.spec.is_local and len(text) >= LOCAL_RULE_CHARS  # the schema ended it mid-word
-            if not (empty or clipped or shares_phrase(text, specifics, COPIED_WORDS, unless_in=evidence.text)):
+            # Wording from one case fits that case alone. Wording from several is the very fault to name.
+            sharing = sum(shares_phrase(text, other, COPIED_WORDS, unless_in=evidence.text) for other in specifics)
+            if not (empty or clipped or sharing == 1 < len(specifics)):
                 edits.append(Edit(change.action, evidence.component, "reflector", text, old, reply.diagnosis))
         if not edits:
             raise NoEditsError("the reflector only repeated the skill, or copied from a case")
@@ -92,6 +95,7 @@ class Reflection:
 
     def _material(self, evidence: Evidence, failures: list[Rollout], setbacks: list[tuple[Edit, str]]) -> str:
         passes = [rollout for rollout in evidence.rollouts if not rollout.verdict.faults][: self._passes]
+        older = _varied(list(evidence.older))[: self._failures // 4]
         faults = Counter(finding.check for rollout in evidence.failures for finding in rollout.verdict.faults)
         tally = ", ".join(f"{check} {count}" for check, count in faults.most_common())
         room = evidence.max_chars - len(evidence.text)
@@ -99,6 +103,7 @@ class Reflection:
             f"<instructions>\n{evidence.text.strip()}\n</instructions>",
             f"They may grow by {room:,} characters at most. Faults in {len(evidence.rollouts)} drafts: {tally}.",
             *(f"<failure>\n{self._show(evidence, rollout)}\n</failure>" for rollout in failures),
+            *(f"<earlier_version_failure>\n{self._show(evidence, r)}\n</earlier_version_failure>" for r in older),
             *(f"<success>\n{self._show(evidence, rollout)}\n</success>" for rollout in passes),
         ]
         if tried := [(edit, why) for edit, why in setbacks if edit.source == "reflector"][-self._failures :]:

@@ -1,0 +1,1 @@
+"""Words and sentences, in English and Korean."""
