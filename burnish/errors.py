@@ -26,12 +26,14 @@ class ModelError(BurnishError):
     """A model gave no reply.
 
     `lasting` is true when the next request would fail too (an outage, a refused key), and false when this
-    request alone was at fault (it overflowed the context, say).
+    request alone was at fault (it overflowed the context, say). `misconfigured` is true when only the user can
+    end the fault, by correcting the key or the model's name.
     """
 
-    def __init__(self, message: str, *, lasting: bool = True) -> None:
+    def __init__(self, message: str, *, lasting: bool = True, misconfigured: bool = False) -> None:
         super().__init__(message)
         self.lasting = lasting
+        self.misconfigured = misconfigured
 
 
 class StoppedError(BurnishError):

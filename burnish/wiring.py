@@ -43,6 +43,8 @@ class Wiring:
     def skill(self, name: str) -> VersionedSkill:
         """Needs no eval.yaml, so that a rollback works while that file is broken."""
         settings, paths = self.settings(), self.skill_paths()
+        if name not in paths and name in self.ledger.versions.skills():  # deleted, and a rollback can restore it
+            paths[name] = self.root / Path(settings.skill_dirs[0]).expanduser() / name / "SKILL.md"
         if name not in paths:
             folders = ", ".join(str(self.root / Path(folder).expanduser()) for folder in settings.skill_dirs)
             raise InputError(f"There is no skill '{name}' in {folders}. {suggestion(name, paths)}")
@@ -54,7 +56,8 @@ class Wiring:
         watched = [self.path, folder / "eval.yaml", *sorted(folder.glob("*.py"))]
         state = [path.read_bytes() for path in watched if path.is_file()]
         with self._lock:
-            if name not in self._subjects or self._subjects[name][0] != state:
+            known = self._subjects.get(name)
+            if known is None or known[0] != state or not known[1].skill.path.exists():
                 self._subjects[name] = state, self._build(self.skill(name), folder)
             return self._subjects[name][1]
 

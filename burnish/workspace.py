@@ -10,6 +10,7 @@ from typing import Any
 from burnish.agent.batch import in_order, stoppable
 from burnish.agent.gate import SkillGate
 from burnish.agent.review import Decision, decide, find_review
+from burnish.errors import InputError
 from burnish.experiments import evolution, promotion
 from burnish.experiments.changes import Difference, difference
 from burnish.experiments.evidence import evidence_of, find_run, write_bundle
@@ -72,8 +73,14 @@ class Workspace:
     async def arun_batch(self, skill: str, cases: Location | Iterable[CaseLike]) -> list[Shipped | Held]:
         return await stoppable(lambda stopping: list(self._serve_all(skill, as_cases(cases), stopping)), self._threads)
 
-    def trace(self, trace_id: str) -> Trace | None:
-        return self._ledger.traces.get(trace_id)
+    def trace(self, trace_id: str) -> Trace:
+        if (found := self._ledger.traces.get(trace_id)) is None:
+            raise InputError(f"No trace has the id '{trace_id}'.")
+        return found
+
+    def traces(self, skill: str, limit: int = 20) -> list[Trace]:
+        """Newest first."""
+        return self._ledger.traces.latest(self._wiring.skill(skill).name, limit)
 
     def reviews(self, skill: str | None = None, *, pending: bool = True) -> list[Review]:
         """Held outputs, oldest first."""
@@ -128,7 +135,8 @@ class Workspace:
 
         begin = evolution.resume if resume else evolution.retest if retest else evolution.start
         report = begin(self._wiring.subject(skill), given, listen)
-        on_event(Progress("tracking"))
+        if self.tracker.enabled:
+            on_event(Progress("tracking"))
         self.tracker.follow()
         return report
 
@@ -176,6 +184,10 @@ class Workspace:
         """Unseal the test cases for good, and return them. They count as train from now on."""
         return evolution.retire(self._wiring.subject(skill))
 
+    def resplit(self, skill: str) -> None:
+        """Forget which split each case is in. This is refused once a search has seen them."""
+        evolution.resplit(self._wiring.subject(skill))
+
     def _gate(self, skill: str) -> SkillGate:
         self.tracker.soon()
         return self._wiring.subject(skill).gate()
@@ -185,4 +197,6 @@ class Workspace:
 
     def _serve_all(self, skill: str, cases: list[Case], stopping: threading.Event) -> Iterator[Shipped | Held]:
         gate, workers = self._gate(skill), self._wiring.subject(skill).workers
-        return in_order(lambda case: gate.serve(case, stopping), cases, workers, stopping)
+        return in_order(
+            lambda case: gate.serve(case, stopping, more_to_come=len(cases) > workers), cases, workers, stopping
+        )

@@ -11,6 +11,7 @@ def test_the_whole_loop(cli, workspace):
     served = cli("run", SKILL, "--input", INPUT, "--json")
     assert served.status == 0
     assert served.json.items() >= {"status": "shipped", "score": 1, "attempts": 2}.items()
+    assert served.json["output"] in cli("traces", SKILL, "--id", served.json["trace_id"]).out
     measured = cli("eval", SKILL, "--repeats", 2, "--json").json
     assert (measured["mean"], measured["measured"], measured["pass_hat_k"]) == (0.25, measured["total"], [0, 0])
     assert cli("promote", SKILL).status == 3

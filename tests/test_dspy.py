@@ -151,3 +151,28 @@ def test_a_cap_counts_the_program_s_calls_and_refuses_those_it_cannot_count(lm, 
             program, trainset=examples(range(20))
         )
     assert not server.to("judge")
+
+
+def test_the_judged_field_is_the_answer_and_never_a_guess(lm, models):
+    judge = burnish.Judge([lambda case, output: "sorry" not in output])
+    models.writer = lambda request: reply(answer="sorry", confidence=0.9)
+    assert burnish.Gate(dspy.Predict("q -> answer, confidence: float"), judge)(q="Why?").gate.reason == "failed"
+    models.writer = lambda request: reply(answer="sorry", title="Fine")
+    with pytest.raises(burnish.InputError, match="Name the field to judge"):
+        burnish.Gate(dspy.Predict("q -> answer, title"), judge)(q="Why?")
+    react = dspy.Prediction(answer="sorry", history=dspy.History(messages=[]), termination_reason="submit")
+    assert judge.metric(examples([0])[0], react).score == 0
+
+
+def test_a_held_prediction_scores_zero_and_any_input_names_work(lm, models):
+    models.writer = lambda request: reply(answer="one two three four")
+    judge = burnish.Judge(SHORT)
+    held = burnish.Gate(dspy.Predict("sources, group -> answer"), judge)(sources=[{"url": "a"}], group=["b"])
+    assert judge.metric(examples([0])[0], held).score == 0
+
+
+def test_a_metric_on_another_scale_stops_the_search(lm):
+    with pytest.raises(burnish.BurnishError, match="returned 100"):
+        burnish.Evolve(metric=lambda gold, pred: 100).compile(
+            dspy.Predict("question -> answer"), trainset=examples(range(20))
+        )

@@ -286,3 +286,24 @@ def test_eval_scores_first_drafts_and_leaves_the_test_split_out(workspace, model
     result = workspace.eval(SKILL, repeats=2)
     assert (result.mean, result.measured, result.total, result.pass_hat_k) == (0.5, 62, 64, [0.5, 0])
     assert set(calls) == {case["input"] for case in make_cases() if case["split"] != "test"}
+
+
+def test_cases_can_be_regrouped_only_before_a_search_has_seen_them(make):
+    rows = [{"input": venue(n)} for n in range(60)]
+    workspace = make(cases=rows)
+    workspace.eval(SKILL)
+    eval_file(workspace, "cases.jsonl").write_text(as_lines(row | {"group": n // 2} for n, row in enumerate(rows)))
+    with pytest.raises(burnish.InputError, match=r"the case 'name\[Venue.*resplit"):
+        workspace.eval(SKILL)
+    workspace.resplit(SKILL)
+    workspace.evolve(SKILL, 60)
+    with pytest.raises(burnish.RefusedError, match="A search has seen"):
+        workspace.resplit(SKILL)
+
+
+def test_production_fills_the_sealed_split_only_up_to_a_limit(make, monkeypatch):
+    monkeypatch.setattr("burnish.experiments.dataset.SEALED_TOP_UP", 25)
+    workspace = make(retries=0)
+    workspace.run_batch(SKILL, [venue(n) for n in range(100, 160)])
+    forecast = workspace.dry_run(SKILL, 100)
+    assert (forecast.cases["test"], forecast.test_from_production) == (25, 5)

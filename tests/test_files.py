@@ -55,3 +55,9 @@ def test_yaml_that_expands_without_end_is_refused():
     text = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))
     with pytest.raises(InputError, match="expands to more than"):
         parse_yaml(text, "eval.yaml")
+
+
+def test_a_table_s_cells_may_hold_a_conversation_and_a_json_answer(tmp_path):
+    (tmp_path / "a.csv").write_text('input;expected\n[{"role": "user", "content": "Hi"}];{"a": 1}\n[1] is text;007\n')
+    told = [(case.text, case.expected) for case in read_cases(tmp_path / "a.csv")]
+    assert told == [("Hi", {"a": 1}), ("[1] is text", "007")]

@@ -79,9 +79,10 @@ def test_the_judge_s_reason_reaches_the_retry(make, models, server):
     assert "It rambles." in server.to("writer")[1].user
 
 
-def test_the_gate_leaves_out_checks_that_need_the_answer(make, server):
-    workspace = make(checks=[*CHECKS, {"kind": "exact_match", "weight": 9}])
-    assert workspace.run(SKILL, {"input": INPUT, "expected": "sesame"}).status == "shipped"
+@pytest.mark.parametrize("field", ["expected", "label"])
+def test_the_gate_leaves_out_checks_that_need_the_answer(make, server, field):
+    workspace = make(checks=[*CHECKS, {"kind": "exact_match", "field": field, "weight": 9}])
+    assert workspace.run(SKILL, {"input": INPUT, field: "sesame"}).status == "shipped"
     assert not any("sesame" in request.text for request in server.requests)
 
 
@@ -204,3 +205,11 @@ def test_a_draft_that_was_never_written_cannot_be_approved(workspace, models):
     with pytest.raises(burnish.InputError, match="no text to release"):
         workspace.decide(held.trace_id, "approve")
     assert len(workspace.reviews(SKILL)) == 1
+
+
+def test_a_wrong_key_stops_a_long_batch_instead_of_filling_the_queue(make, models):
+    models.writer = lambda request: Answer("no", 401)
+    workspace = make(config={"concurrency": 2})
+    with pytest.raises(burnish.InputError, match=r"refused the key.*batch was stopped"):
+        workspace.run_batch(SKILL, [venue(n) for n in range(500)])
+    assert len(workspace.reviews()) < 100

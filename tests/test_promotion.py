@@ -132,6 +132,7 @@ def test_require_promotion_serves_no_hand_edit_until_it_is_forced(make, server):
     skill_file(workspace).write_text(HEAD + GOOD_BODY)
     workspace.run(SKILL, INPUT)
     assert server.requests[-1].system == BODY
+    assert "+Never write" in workspace.diff(SKILL).text
     with pytest.raises(burnish.RefusedError, match="no evidence"):
         workspace.promote(SKILL, hand_edit=True)
     workspace.promote(SKILL, hand_edit=True, force=True, reason="legal asked")
@@ -179,3 +180,27 @@ def test_a_bundle_holds_none_of_the_reflector_s_diagnosis(workspace, models, tmp
     workspace.export(workspace.evolve(SKILL, 60, sources=["reflector"]).run, tmp_path / "gain.json")
     bundle = (tmp_path / "gain.json").read_text()
     assert ("Include all facts." in bundle, "Zorblatt" in bundle) == (True, False)
+
+
+def test_what_was_rolled_back_is_promoted_again_only_by_name(workspace, report):
+    workspace.promote(SKILL)
+    workspace.rollback(SKILL, reason="harmful")
+    assert "-- Use at most 12 words." in workspace.diff(SKILL).text
+    with pytest.raises(burnish.RefusedError, match=r"rolled this candidate back \(harmful\)"):
+        workspace.promote(SKILL)
+    assert workspace.promote(SKILL, report.run).number == 3
+
+
+def test_a_refusal_points_to_an_earlier_proven_candidate(workspace, report):
+    workspace.evolve(SKILL, 30, sources=["reflector"])
+    with pytest.raises(burnish.RefusedError, match=f"--run {report.run}"):
+        workspace.promote(SKILL)
+
+
+def test_a_deleted_skill_can_be_restored(workspace):
+    workspace.live(SKILL)
+    skill_file(workspace).unlink()
+    with pytest.raises(burnish.InputError, match="rollback blurb` restores it"):
+        workspace.run(SKILL, INPUT)
+    workspace.rollback(SKILL)
+    assert skill_file(workspace).read_text() == HEAD + BODY

@@ -11,6 +11,7 @@ from burnish.skills.document import BODY
 from burnish.skills.examples import split_examples
 
 CUT_OFF = "It was cut off before its end."
+FILTERED = "The provider's content filter stopped it."
 
 
 class ChatSettings(Settings):
@@ -34,7 +35,7 @@ class ChatRunner:
             previous = failed.draft.output if failed.draft.output.strip() else "(no answer)"
             turns += [Turn("assistant", previous), Turn("user", retry_request(failed.verdict))]
         reply = caller.ask(self.model, system, turns)
-        return Draft(reply.text, fault=CUT_OFF if reply.cut_off else None)
+        return Draft(reply.text, fault=FILTERED if reply.filtered else CUT_OFF if reply.cut_off else None)
 
     def worst_case(self, skill_bytes: int, case: Case) -> Usage:
         turns = [{"role": turn.role, "parts": [{"type": "text", "text": turn.content}]} for turn in case.prompt]

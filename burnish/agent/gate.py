@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from threading import Event
 
 from burnish.agent.runner import Runner, attempt
+from burnish.errors import InputError
 from burnish.judges import Judge
 from burnish.ledger import Ledger
 from burnish.models import Operation
@@ -36,7 +37,8 @@ class SkillGate:
     retries: int
     ledger: Ledger
 
-    def serve(self, case: Case, stopping: Event | None = None) -> Shipped | Held:
+    def serve(self, case: Case, stopping: Event | None = None, *, more_to_come: bool = False) -> Shipped | Held:
+        """With `more_to_come`, a wrong key or model name ends the batch, which would only fill the queue."""
         live, started = self.skill.live(), time.time()
         components = {BODY: self.skill.parse(live.content).body}
         operation = Operation(uuid.uuid4().hex[:16], self.ledger.calls, stopping=stopping)
@@ -57,4 +59,6 @@ class SkillGate:
                 started,
             )
         )
+        if more_to_come and operation.misconfiguration:
+            raise InputError(f"{operation.misconfiguration} The batch was stopped at the case '{case.id}'.")
         return replace(result, trace_id=operation.name)

@@ -37,10 +37,10 @@ class Gate(dspy.Module):  # type: ignore[misc]
         self.retries = retries
         self._writers = Writers()
 
-    def forward(self, fields: dict[str, Any] | None = None, **inputs: Any) -> Any:
+    def forward(self, *, fields: dict[str, Any] | None = None, **inputs: Any) -> Any:
         return self._serve(lambda program: program(**inputs), inputs, fields)
 
-    async def aforward(self, fields: dict[str, Any] | None = None, **inputs: Any) -> Any:
+    async def aforward(self, *, fields: dict[str, Any] | None = None, **inputs: Any) -> Any:
         loop = asyncio.get_running_loop()
 
         def call(program: Any) -> Any:

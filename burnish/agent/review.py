@@ -3,6 +3,7 @@
 from typing import Literal
 
 from burnish.errors import InputError, RefusedError
+from burnish.ledger.redaction import MASK
 from burnish.ledger.traces import Review, ReviewState, Traces
 
 Decision = Literal["approve", "edit", "reject"]
@@ -21,6 +22,8 @@ def decide(traces: Traces, trace_id: str, decision: Decision, output: str | None
     review = find_review(traces, trace_id)
     if decision == "approve":
         output = review.trace.last_draft
+        if MASK in output:
+            raise InputError(f"A key in the draft of '{trace_id}' was masked as {MASK}. Edit the draft, or reject it.")
     if output is not None and not output.strip():
         raise InputError(f"There is no text to release for '{trace_id}'. Edit it with some, or reject it.")
     if not traces.decide(trace_id, _STATES[decision], output, reviewer, note):

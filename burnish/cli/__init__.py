@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` starts at once."""
 
+import io
 import logging
 import os
 import signal
@@ -19,7 +20,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=N
 for command in (
     *(starting.demo, starting.init, running.run, running.score, evolving.eval, evolving.evolve),
     *(changes.promote, changes.rollback, changes.history, changes.diff, changes.export),
-    *(evolving.retire, tracking.ui, tracking.sync),
+    *(running.traces, evolving.retire, evolving.resplit, tracking.ui, tracking.sync),
 ):
     app.command()(command)
 app.add_typer(reviewing.app, name="review")
@@ -58,6 +59,10 @@ def _interrupt(number: int, frame: FrameType | None) -> None:
 def main() -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, _interrupt)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            encoding="utf-8"
+        )  # a pipe would otherwise get the locale's, which may lack a draft's letters
     logging.getLogger("dspy.clients").setLevel(logging.ERROR)  # a cut-off reply is a finding here, not a warning
     try:
         app(prog_name="burnish")

@@ -1,4 +1,4 @@
-"""`eval`, `evolve` and `retire`."""
+"""`eval`, `evolve`, `retire` and `resplit`."""
 
 from typing import Annotated, Any
 
@@ -85,3 +85,10 @@ def retire(
     workspace, terminal = enter(where, as_json)
     cases = workspace.retire(skill)
     terminal.result({"retired": [case.id for case in cases]}, f"{len(cases)} sealed cases are now train cases.")
+
+
+def resplit(skill: Skill, where: Where = HERE, as_json: Json = False) -> None:
+    """Place the cases in splits anew, before any search has seen them."""
+    workspace, terminal = enter(where, as_json)
+    workspace.resplit(skill)
+    terminal.result({"skill": skill}, "The next `eval` or `evolve` places every case anew.")

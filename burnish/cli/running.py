@@ -1,4 +1,4 @@
-"""`run` and `score`."""
+"""`run`, `score` and `traces`."""
 
 import sys
 from collections import Counter
@@ -103,3 +103,22 @@ def score(
         else:
             terminal.say(f"{row}  ", verdict_label(verdict), f"  {why(verdict)}".rstrip())
     terminal.note(f"{counts['pass']} pass, {counts['fail']} fail, {counts['unmeasured']} unmeasured.")
+
+
+def traces(
+    skill: Skill,
+    limit: Annotated[int, typer.Option(metavar="N", min=1, help="How many of the latest to show.")] = 20,
+    trace_id: Annotated[str | None, typer.Option("--id", metavar="ID", help="Show this one alone.")] = None,
+    where: Where = HERE,
+    as_json: Json = False,
+) -> None:
+    """Show stored requests, shipped or held, with each attempt."""
+    from burnish.cli.views import show_attempts
+
+    workspace, terminal = enter(where, as_json)
+    for trace in [workspace.trace(trace_id)] if trace_id else workspace.traces(skill, limit)[::-1]:
+        if as_json:
+            terminal.json(trace)
+        else:
+            terminal.say((f"{trace.id}  version {trace.version}  {trace.status}  ", "bold"), trace.case.text)
+            show_attempts(terminal, trace.attempts)

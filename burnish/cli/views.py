@@ -64,7 +64,9 @@ def show_forecast(terminal: Terminal, forecast: Forecast) -> None:
     terminal.say("No model was called.")
     terminal.say(f"  Cases     {', '.join(f'{count} {name}' for name, count in forecast.cases.items())}")
     terminal.say(f"  Search    up to {forecast.rollouts['search']} rollouts, enough for {forecast.rounds} full rounds")
-    terminal.say(f"  Test      {forecast.rollouts['test']} rollouts, at look {forecast.look}")
+    terminal.say(f"            each validating on {forecast.val_used} cases")
+    production = f", on cases of which {forecast.test_from_production} come from production"
+    terminal.say(f"  Test      {forecast.rollouts['test']} rollouts at look {forecast.look}{production}")
     if forecast.detectable_gain:
         terminal.say(f"  Detects   a gain of about {forecast.detectable_gain:.2f} or more")
     terminal.say(f"  Estimate  {spend(forecast.usage)}")

@@ -27,14 +27,21 @@ class Difference:
 
 
 def difference(skill: VersionedSkill, ledger: Ledger, run: str | None, old: int | None, new: int | None) -> Difference:
-    """By default, a candidate that waits for promotion, or else the live version against the one before it."""
+    """By default, a hand edit or a candidate that waits for promotion, or else the last change."""
     if run and new:
         raise InputError("Give either --run or --to.")
     live, history = skill.live(), ledger.versions.history(skill.name)
     if run is None and old is None and new is None:
+        if (edited := skill.on_disk()) != live.content:  # under `require_promotion`
+            names = f"version {live.number}", "the hand edit"
+            lines = labelled_diff(live.content.decode(), edited.decode(errors="replace"), names, ())
+            return Difference(skill.name, live.number, *names, tuple(lines), ())
+        moves = [change.version for change in history if change.action != "keep"]
         latest = next((stored for stored in ledger.runs.of(skill.name) if stored.report), None)
         if latest and (latest.report or {})["candidate_path"] and latest.started_at > history[-1].at:
             run = latest.id
+        elif len(moves) > 1:
+            old = moves[-2]
     if run:
         stored = find_run(ledger, run, skill.name)
         evidence = evidence_of(ledger, stored)

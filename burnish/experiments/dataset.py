@@ -10,6 +10,8 @@ from burnish.records import Case, Rollout, Split, Trace
 
 RECENT_TRACES = 1000
 MOST_FAILURES = 200
+SEALED_TOP_UP = 200
+"""The latest production inputs fill the sealed split up to this, since no --budget limits its rollouts."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,14 @@ class Dataset:
 
     def split(self, name: Split) -> tuple[Case, ...]:
         return {"train": self.train, "val": self.val, "test": self.test}[name]
+
+    @property
+    def shortage(self) -> str | None:
+        if self.train and self.val and self.test:
+            return None
+        sizes = f"There are {len(self.train)} train, {len(self.val)} val and {len(self.test)} test cases"
+        retired = " The earlier sealed cases have retired into train." if self.generation and not self.test else ""
+        return f"{sizes}, and a run needs some of each.{retired} Add new cases."
 
     @property
     def test_groups(self) -> int:
@@ -58,6 +68,8 @@ def build_dataset(subject: Subject, own: Sequence[Case], version: int, *, store:
         if trace.version == version and trace.attempts[0].verdict.status == "fail" and split_of(case, table) == "train"
     }
     train, val, test = (tuple(case for case in placed if case.split == name) for name in ("train", "val", "test"))
+    own_sealed = sum(case.origin == "file" for case in test)
+    test = test[:own_sealed] + test[own_sealed:][::-1][: max(0, SEALED_TOP_UP - own_sealed)]
     return Dataset(train, val, test, tuple(pinned), tuple(failures.values())[:MOST_FAILURES], generation)
 
 

@@ -114,6 +114,12 @@ def retire(subject: Subject) -> tuple[Case, ...]:
         return sealed
 
 
+def resplit(subject: Subject) -> None:
+    if subject.ledger.runs.of(subject.name):
+        raise RefusedError(f"A search has seen the cases of '{subject.name}', so they cannot move between splits.")
+    subject.ledger.splits.forget(subject.name)
+
+
 def candidate_path(subject: Subject, run: str) -> Path:
     return subject.state_folder / "candidates" / run / "SKILL.md"
 
@@ -129,11 +135,8 @@ def _alone(subject: Subject) -> Iterator[None]:
 
 
 def _check_cases(subject: Subject, data: Dataset, options: Options) -> None:
-    sizes = f"{len(data.train)} train, {len(data.val)} val and {len(data.test)} test cases"
-    if not (data.train and data.val and data.test):
-        retired = "Its earlier sealed cases have retired into train. " if data.generation and not data.test else ""
-        place = subject.cases_path or subject.eval_folder / "cases.jsonl"
-        raise InputError(f"'{subject.name}' has {sizes}, and needs some of each. {retired}Add new cases to {place}.")
+    if data.shortage:
+        raise InputError(f"{subject.cases_path or subject.eval_folder / 'cases.jsonl'}: {data.shortage}")
     check_budget(options.budget, len(data.train), len(data.val))
 
 

@@ -24,6 +24,9 @@ TOO_COARSE = 0.25
 class Forecast:
     skill: str
     cases: dict[str, int]
+    val_used: int
+    """A small budget validates on a sample."""
+    test_from_production: int
     rollouts: dict[str, int]
     rounds: int
     """If every proposal is accepted. Rejected ones cost less, and leave room for more."""
@@ -54,8 +57,14 @@ def warnings_for(subject: Subject, data: Dataset, options: Options) -> list[str]
     alpha, groups = look_alpha(look), data.test_groups
     rounds = rounds_within(options.budget, len(data.train), len(data.val))
     warnings = [f"The budget covers only {rounds} full rounds. Raise --budget."] if rounds < 3 else []
-    if groups < fewest_groups(alpha):
-        warnings.append(f"{groups} sealed groups can prove nothing: it takes {fewest_groups(alpha)}. Add cases.")
+    if len(subject.skill.parse(subject.skill.live().content).body) >= subject.guards.max_chars:
+        warnings.append("The skill is at its size cap, so edits can only replace or delete. See `guards.max_chars`.")
+    if data.shortage:
+        warnings.append(f"The run would be refused. {data.shortage}")
+    elif groups < fewest_groups(alpha):
+        warnings.append(
+            f"Under {fewest_groups(alpha)} sealed groups can prove nothing, and there are {groups}. Add cases."
+        )
     elif (gain := detectable_gain(groups, alpha)) > TOO_COARSE:
         warnings.append(f"{groups} sealed groups are likely to miss a gain under {min(gain, 1):.2f}. Add cases.")
     if look == MAX_LOOKS:
@@ -98,7 +107,9 @@ def forecast(subject: Subject, data: Dataset, live: Candidate, options: Options)
     validated = sizes_for(options.budget, len(data.train), len(data.val))[1]
     return Forecast(
         subject.name,
-        {"train": len(data.train), "val": validated, "test": len(data.test), "pinned": len(data.pinned)},
+        {"train": len(data.train), "val": len(data.val), "test": len(data.test), "pinned": len(data.pinned)},
+        validated,
+        sum(case.origin == "production" for case in data.test),
         {"search": options.budget, "test": 2 * len(data.test) + len(data.pinned)},
         rounds,
         usage,

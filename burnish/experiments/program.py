@@ -16,7 +16,7 @@ from burnish.experiments.proof import Proof, SealedTest
 from burnish.experiments.report import Validation
 from burnish.experiments.stages import check_budget, choose, sealed_test
 from burnish.judges import Judge
-from burnish.judges.interop import Metric, case_from, split_example
+from burnish.judges.interop import EVERY_FIELD, Metric, case_from, split_example
 from burnish.models import Budget, Model, Operation
 from burnish.optimizers import DEFAULT_OPTIMIZER, Search, load_optimizer
 from burnish.optimizers.evaluator import Evaluator
@@ -89,9 +89,9 @@ class Evolve:
             raise InputError("The program has no predictors to evolve.")
         guards.check_seed(seed.components)
         owner = getattr(self.metric, "__self__", None)
-        output = owner.output if isinstance(owner, Judge) else None
+        output = owner.output if isinstance(owner, Judge) else EVERY_FIELD
         examples: dict[str, Any] = {}
-        answer = output or list(student.predictors()[-1].signature.output_fields)[-1]
+        answer = output if output and output != EVERY_FIELD else _answer_field(student)
         train, val, test = (_cases(given or (), answer, examples) for given in (trainset, valset, testset))
         if valset is None:
             train, val = _hold_out(train, self.seed)
@@ -134,6 +134,14 @@ class Evolve:
         )
         kept = choice.candidate if proof is None or proof.outcome == "improved" else seed
         return with_instructions(student, kept.components)
+
+
+def _answer_field(program: Any) -> str:
+    """The label that stands for `expected`: the program's last text output, or else its last."""
+    outputs = (getattr(program, "signature", None) or program.predictors()[-1].signature).output_fields
+    return str(
+        [*outputs, *(name for name, field in outputs.items() if field.annotation is str and name != "reasoning")][-1]
+    )
 
 
 def _cases(given: Sequence[Any], answer: str, examples: dict[str, Any]) -> tuple[Case, ...]:

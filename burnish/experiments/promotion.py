@@ -1,6 +1,7 @@
 """Nothing is promoted without evidence that still holds, or an operator's recorded reason."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from burnish.errors import InputError, RefusedError
@@ -33,9 +34,27 @@ def promote(subject: Subject, order: Order) -> Version:
         return _promote_file(subject, order)
     if order.bundle:
         return _promote_candidate(subject, read_bundle(order.bundle), order)
-    return _promote_candidate(
-        subject, evidence_of(subject.ledger, find_run(subject.ledger, order.run, subject.name)), order
-    )
+    run = find_run(subject.ledger, order.run, subject.name)
+    try:
+        if order.run is None:
+            _refuse_if_withdrawn(subject, run.id)
+        return _promote_candidate(subject, evidence_of(subject.ledger, run), order)
+    except RefusedError as error:
+        promoted = {version.run for version in subject.ledger.versions.all(subject.name)} | {run.id}
+        for other in subject.ledger.runs.of(subject.name) if order.run is None else ():
+            if other.id not in promoted and (other.report or {}).get("outcome") == "improved":
+                error.add_note(f"An earlier run proved a candidate. Promote that one with --run {other.id}")
+                break
+        raise
+
+
+def _refuse_if_withdrawn(subject: Subject, run: str) -> None:
+    for change, following in pairwise(subject.ledger.versions.history(subject.name)):
+        if change.run == run != subject.skill.live().run and following.action == "rollback":
+            why = f" ({following.reason})" if following.reason else ""
+            raise RefusedError(
+                f"{following.actor} rolled this candidate back{why}. To promote it again, pass --run {run}"
+            )
 
 
 def _promote_file(subject: Subject, order: Order) -> Version:

@@ -53,7 +53,10 @@ def prove(live: Sequence[Rollout], candidate: Sequence[Rollout], look: int) -> P
     pairs = [(old, new) for old, new in both if old.verdict.score is not None and new.verdict.score is not None]
     alpha = look_alpha(look)
     test = SealedTest(len(pairs), len(live), alpha=alpha, look=look)
-    too_few = f"Only {len(pairs)} of {len(live)} sealed cases were measured for both skills."
+    broken = sorted({f.check for rollout in (*live, *candidate) for f in rollout.verdict.findings if f.score is None})
+    too_few = (
+        f"Only {len(pairs)} of {len(live)} sealed cases were measured for both skills ({', '.join(broken)} failed)."
+    )
     if not pairs:
         return Proof("inconclusive", too_few, test)
     before, after, groups = _columns(pairs)

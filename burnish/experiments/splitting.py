@@ -36,12 +36,13 @@ def assign(own: Sequence[Case], production: Sequence[Case], stored: SplitTable, 
     decided: dict[str, tuple[StoredSplit, str]] = {}
     claims = [(c, stored[key], "was put in") for c in own for key in keys_of(c) if key in stored]
     for case, split, how in [*claims, *((case, case.split, "is marked") for case in own if case.split)]:
-        claim = f"'{case.id}' {how} {split}"
+        claim = f"{_named(case)} {how} {split}"
         held, earlier = decided.setdefault(family_of[keys_of(case)[0]], (split, claim))
         if held != split and not (held == "retired" and split != "val") and {held, split} != {"train", "retired"}:
             raise InputError(
                 f"{place}: the case {claim}, but {earlier}. Cases that share an input or a group share a split, "
-                "and never move once placed. Correct the `split` or `group`, or remove the case."
+                "and never move once placed. Correct the `split` or `group`, or remove the case. Before a first run, "
+                "`burnish resplit` places them all anew."
             )
     table = {key: decided[root][0] if root in decided else _by_hash(root) for key, root in family_of.items()}
     table |= stored
@@ -57,6 +58,11 @@ def split_of(case: Case, table: SplitTable) -> Split | None:
     found = {table.get(key) for key in keys_of(case)}
     splits = {"train" if split == "retired" else split for split in found}
     return splits.pop() if len(splits) == 1 else None
+
+
+def _named(case: Case) -> str:
+    """An id that the user never gave would not help them find the row."""
+    return repr(case.text[:40] if case.id == case.content_digest[:12] else case.id)
 
 
 def _by_hash(key: str) -> Split:

@@ -1,6 +1,7 @@
 """Cases from rows, whether those came from a file, the command line or Python."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from os import PathLike
@@ -18,6 +19,7 @@ CaseLike = Case | str | Mapping[str, Any] | list[Any]
 """A case, a text, a row, or a conversation."""
 MAX_CASE_BYTES = 4_000_000
 _KNOWN = ("input", "id", "expected", "sources", "split", "group", "pinned")
+_TURNS = re.compile(r'\s*\[\s*\{\s*"(role|content)"')
 _SPLITS = {"train": "train", "val": "val", "validation": "val", "dev": "val", "test": "test"}
 _SHAPES = {
     "input": 'a text, or a list of {"role": "user" or "assistant", "content": ...}',
@@ -99,6 +101,8 @@ def _tidy(name: str, value: Any, place: str) -> Any:
         value = value.structured() if isinstance(value, Cell) else value
         listed = value if isinstance(value, list | tuple) else [value]
         return [{"text": str(source)} if isinstance(source, str) else source for source in listed]
+    if isinstance(value, Cell) and (name == "expected" or (name == "input" and _TURNS.match(value))):
+        return value.structured()
     if name == "split":
         if (word := str(value).strip().casefold()) not in _SPLITS:
             raise InputError(f"{place}: '{value}' is not a split. {suggestion(word, ['train', 'val', 'test'])}")

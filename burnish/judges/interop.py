@@ -7,12 +7,16 @@ from typing import Any, Literal
 
 import dspy
 
-from burnish.errors import InputError, suggestion
+from burnish.errors import InputError, ModelError, StoppedError, suggestion
 from burnish.files.cases import parse_case
 from burnish.judges.check import Check, Judging
 from burnish.judges.python import as_finding
-from burnish.records import Case, Draft, Finding, to_json
+from burnish.records import Case, Draft, Finding, Held, to_json
 from burnish.records.codec import as_text, fields_as_text
+
+EVERY_FIELD = "*"
+_BOOKKEEPING = {"reasoning", "final_reasoning", "rationale", "trajectory", "history", "termination_reason", "logprobs"}
+"""What DSPy's modules add to a prediction beside the signature's outputs."""
 
 
 class Scored(dspy.Prediction):  # type: ignore[misc]
@@ -22,28 +26,48 @@ class Scored(dspy.Prediction):  # type: ignore[misc]
 
 
 def output_field(prediction: Any, named: str | None) -> str:
-    names = [name for name in prediction.keys() if name != "logprobs"]  # noqa: SIM118  (not a dict)
-    if named is None and names:
-        return str(names[-1])
-    if named not in names:
-        raise InputError(f"The prediction has no field '{named}' to judge. {suggestion(str(named), names)}")
-    return str(named)
+    """A guess could pass one field while another ships, so only a lone output, or a lone text, is taken unasked."""
+    if named is not None:
+        if named not in prediction:
+            raise InputError(f"The prediction has no field '{named}' to judge. {suggestion(named, prediction.keys())}")
+        return named
+    outputs = _outputs(prediction)
+    texts = [name for name, value in outputs.items() if isinstance(value, str)]
+    if len(lone := texts or list(outputs)) != 1:
+        raise InputError(f"Name the field to judge, with Judge(..., output=...). {suggestion('', outputs)}")
+    return lone[0]
+
+
+def _outputs(prediction: Any) -> dict[str, Any]:
+    fields = dict(prediction.items())
+    return {name: value for name, value in fields.items() if name not in _BOOKKEEPING} or fields
 
 
 def draft_of(prediction: Any, named: str | None) -> Draft:
-    is_record = isinstance(prediction, dspy.Example)
-    return Draft(
-        as_text(prediction[output_field(prediction, named)] if is_record else prediction), prediction=prediction
-    )
+    if not isinstance(prediction, dspy.Example):
+        return Draft(as_text(prediction), prediction=prediction)
+    if isinstance(held := vars(prediction).get("gate"), Held):
+        if held.reason == "unmeasured":
+            raise ModelError(held.verdict.error, lasting=False)
+        return replace(held.attempts[-1].draft, fault="The program's own gate held it.")
+    if named == EVERY_FIELD:
+        return Draft(fields_as_text(_outputs(prediction)), prediction=prediction)
+    return Draft(as_text(prediction[output_field(prediction, named)]), prediction=prediction)
 
 
 def case_from(inputs: Mapping[str, Any], labels: Mapping[str, Any], expected: str | None) -> Case:
     """Every input and label is a field by its own name, and the label named `expected` is the answer."""
     fields = to_json({**inputs, **labels})
-    row = {"input": fields_as_text(inputs), "sources": fields.get("sources"), "group": fields.get("group")}
+    given = fields.get("sources") or []
+    sources = [s if _is_source(s) else as_text(s) for s in (given if isinstance(given, list) else [given])]
+    row = {"input": fields_as_text(inputs), "sources": sources, "group": as_text(fields.get("group"))}
     row["expected"] = fields.get("expected", fields.get(expected) if expected in labels else None)
     case = replace(parse_case(row, "The example", needs_input=False), fields=fields)
     return replace(case, id=case.content_digest[:12])
+
+
+def _is_source(value: Any) -> bool:
+    return isinstance(value, dict) and "text" in value and set(value) <= {"text", "date"}
 
 
 def split_example(example: Any) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -54,7 +78,7 @@ def split_example(example: Any) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 def case_of(example: Any, prediction: Any, named: str | None) -> Case:
-    is_record = isinstance(prediction, dspy.Example)
+    is_record = isinstance(prediction, dspy.Example) and bool(prediction.keys())
     return case_from(*split_example(example), output_field(prediction, named) if is_record else named)
 
 
@@ -74,8 +98,11 @@ class Metric(Check):
             prediction = dspy.Prediction(**example.labels())
         result = self.function(example, prediction, *unused)
         if isinstance(result, dict | dspy.Example):
-            return Finding(float(result["score"]), result.get("feedback") or "", result.get("fix") or "")
-        return as_finding(result, self.label)
+            result = Finding(float(result["score"]), result.get("feedback") or "", result.get("fix") or "")
+        finding = as_finding(result, self.label)
+        if finding.score is not None and (finding.score < 0 or finding.score > 1):  # its best drafts would go unseen
+            raise StoppedError(f"The metric returned {finding.score:g}. Scale it to give scores from 0 to 1.")
+        return finding
 
     def describe(self) -> dict[str, Any]:
         return {"kind": self.kind}

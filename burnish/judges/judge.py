@@ -42,8 +42,8 @@ class Judge:
     'pass'
 
     `model` answers rubric checks: a name, a mapping as in `burnish.yaml`, or a `dspy.LM`. It defaults to the LM
-    that DSPy is configured with. `output` names the field to judge when a DSPy prediction has several; it
-    defaults to the last. `prepare(case)` returns fields that it derives from the input.
+    that DSPy is configured with. `output` names the field to judge when a DSPy prediction has several
+    texts. `prepare(case)` returns fields that it derives from the input.
     """
 
     def __init__(
@@ -94,7 +94,7 @@ class Judge:
 
         try:
             verdict = self.judge(case_of(gold, pred, self.output), draft_of(pred, self.output), Operation().at("judge"))
-        except InputError as error:
+        except (InputError, ModelError) as error:
             raise Unmeasured(str(error)) from None
         if verdict.score is None:
             raise Unmeasured(verdict.error)

@@ -101,6 +101,6 @@ class Rubric(Check):
             if given is None or word not in _SCORES[question.scale]:
                 raise ValueError(f"{key} has no answer on its scale")
             feedback = f"{question.ask} {word.capitalize()}: {given.get('reason', '')}".rstrip(": ")
-            fix = question.fix or f"Make sure that the answer to this is a clear yes: {question.ask}"
+            fix = question.fix or f"Check before you answer: {question.ask}"
             findings.append(Finding(_SCORES[question.scale][word], feedback, fix, check=key, weight=question.weight))
         return findings

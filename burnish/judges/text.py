@@ -53,6 +53,11 @@ class ExactMatch(Check):
     case_sensitive: bool = False
 
     @property
+    def offline(self) -> bool:
+        """Whatever its field is called, the feedback gives the answer away."""
+        return True
+
+    @property
     def required_fields(self) -> tuple[str, ...]:
         return (self.field,)
 

@@ -50,6 +50,11 @@ class Splits:
                 _retire(connection, skill)
             return number
 
+    def forget(self, skill: str) -> None:
+        """Retired cases were shown, so they stay retired."""
+        with self._database.exclusive() as connection:
+            connection.execute(delete(splits).where(splits.c.skill == skill, splits.c.split != "retired"))
+
     def retire(self, skill: str) -> None:
         with self._database.exclusive() as connection:
             _retire(connection, skill)

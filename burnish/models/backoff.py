@@ -17,9 +17,15 @@ class Backoff:
         self.reached = False
         self.clock = clock
         self._gave_up_at: float | None = None
+        self._announced = False
 
     def succeeded(self) -> None:
-        self.reached, self._gave_up_at = True, None
+        self.reached, self._gave_up_at, self._announced = True, None, False
+
+    def newly_down(self) -> bool:
+        """True once in each outage, so that one call of the many that wait can say so."""
+        news, self._announced = not self._announced, True
+        return news
 
     def wait(self, tries: int, since: float, retry_after: float | None, *, connected: bool) -> float | None:
         """Seconds until the next try of a call that first failed at `since`, or None to give up."""

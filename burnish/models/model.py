@@ -29,6 +29,7 @@ class Reply:
     text: str
     """Without any leading thinking block."""
     cut_off: bool
+    filtered: bool = False
 
     @classmethod
     def of(cls, response: Any) -> "Reply":
@@ -38,7 +39,7 @@ class Reply:
         thinking = _THINKING.match(text)
         unclosed = thinking is not None and thinking[2] is None
         cut_off = unclosed or response.finish_reason not in ("stop", "tool_call")
-        return cls(text[thinking.end() :] if thinking else text, cut_off)
+        return cls(text[thinking.end() :] if thinking else text, cut_off, response.finish_reason == "content_filter")
 
     def json(self) -> Any:
         """The reply's JSON object, which may stand in a code fence or among prose. Nothing is repaired."""
@@ -175,7 +176,8 @@ class Model:
             what, lasting = "refused this request", False
         elif waited >= 1:
             what = f"gave no reply in {waited:.0f} s of trying"
-        return ModelError(f"{self.label} {what}: {redact(cause)[:400]}.", lasting=lasting)
+        misconfigured = isinstance(error, dspy.LMAuthError | dspy.LMUnsupportedModelError) or error.status == 404
+        return ModelError(f"{self.label} {what}: {redact(cause)[:400]}.", lasting=lasting, misconfigured=misconfigured)
 
     @contextmanager
     def _labelled(self) -> Iterator[None]:

@@ -1,6 +1,7 @@
 """The one path of every model call: journal, concurrency limit, budget, backoff and usage."""
 
 import json
+import logging
 import threading
 from collections import Counter
 from collections.abc import Sequence
@@ -14,6 +15,8 @@ from burnish.ledger.redaction import redact_json
 from burnish.models.budget import Budget
 from burnish.models.model import Model, Reply
 from burnish.records import Turn, Usage, digest
+
+_log = logging.getLogger("burnish")
 
 
 class Operation:
@@ -38,6 +41,7 @@ class Operation:
         self.stopping = stopping or threading.Event()
         self.usage: dict[str, Usage] = {}
         """By role, of the replies used so far, replayed ones included."""
+        self.misconfiguration: str | None = None
         self._journal = journal
         self._halts = halts
         self._cause = "Interrupted."
@@ -66,7 +70,9 @@ class Operation:
             try:
                 self.at("probe", model.role).ask(model, None, [Turn("user", "Reply with OK.")])
             except (ModelError, StoppedError) as error:
-                raise InputError(str(error)) from None
+                if self.misconfiguration or isinstance(error, ModelError):
+                    raise InputError(str(error)) from None
+                raise
 
     def complete(self, model: Model, request: Any, place: str, prompt_bytes: int) -> Any:
         from dspy._vendor.lm15.serde import response_from_dict
@@ -94,6 +100,8 @@ class Operation:
                     pause = model.backoff.wait(tries, since, error.retry_after, connected=not _never_left(error))
                 if pause is None:
                     raise self._give_up(model.failure(error, model.backoff.clock() - since)) from None
+                if tries == 3 and model.backoff.newly_down():
+                    _log.warning("%s Retrying for up to %.0f s.", model.failure(error, 0), model.spec.patience)
                 self.stopping.wait(pause)
             else:
                 break
@@ -101,6 +109,8 @@ class Operation:
         return call
 
     def _give_up(self, error: ModelError) -> Exception:
+        if error.misconfigured:
+            self.misconfiguration = str(error)
         if not (error.lasting and self._halts):
             return error
         if not self.stopping.is_set():

@@ -1,11 +1,12 @@
 """All that an optimizer can see and do. It is built without the test cases, so it cannot return one."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from random import Random
 
-from burnish.errors import BudgetError, BurnishError, RefusedError
+from burnish.errors import BudgetError, BurnishError, InputError, RefusedError
 from burnish.ledger.redaction import redact
 from burnish.optimizers.evaluator import Evaluator, mean_score, paired_gains
 from burnish.optimizers.proposals import Evidence, Proposer
@@ -64,6 +65,7 @@ class Search:
         self._train_ids = {case.id for case in self.train}
         self._sources: dict[str, EditSource] = {}
         self._pool: dict[str, Candidate] = {}
+        self._refusals: Counter[str] = Counter()
         self._seen: dict[int, Rollout] = {}
         self._checks = evaluator.judge.wording
         own_cases = (text for case in self.train if case.origin == "file" for text in _texts(case))
@@ -84,14 +86,26 @@ class Search:
 
     @property
     def trouble(self) -> str:
-        return self._proposer.trouble
+        """What may have kept the search from a gain."""
+        told = [self._proposer.trouble]
+        if errors := self._errors():
+            told.append(f"{len(errors)} rollouts could not be measured, the last because of {errors[-1]}")
+        for refusal, count in self._refusals.most_common(1):
+            told.append(
+                f"{count} proposals were refused because {refusal}." if count > 2 and refusal not in told[0] else ""
+            )
+        return " ".join(filter(None, told))
+
+    def _errors(self) -> list[str]:
+        return [seen.verdict.error for seen in self._seen.values() if seen.verdict.score is None]
 
     def run(self, explore: Callable[["Search"], Candidate]) -> Candidate:
         """The optimizer's choice, measured on the validation cases."""
         try:
             self.validate(self.seed)
             self.end_round([self.seed])
-            chosen = explore(self)
+            if not isinstance(chosen := explore(self), Candidate):
+                raise InputError(f"The optimizer returned {type(chosen).__name__}, and must return a Candidate.")
             self.validate(chosen)
         except BudgetError:
             chosen = self.leader()
@@ -115,7 +129,7 @@ class Search:
             if id(rollout) not in self._seen:
                 self._seen[id(rollout)] = rollout
                 self._note(rollout)
-        errors = [seen.verdict.error for seen in self._seen.values() if seen.verdict.score is None]
+        errors = self._errors()
         if len(errors) > max(2, MOST_UNMEASURED * len(self._seen)) or len(errors) == len(self._seen) > 0:
             raise BurnishError(f"{len(errors)} of {len(self._seen)} rollouts could not be measured. {errors[-1]}")
         known = self._evaluator.known(candidate)
@@ -178,6 +192,7 @@ class Search:
             if proposal.refusal is None:
                 self._sources[proposal.candidate.id] = proposal.source
                 return proposal.candidate
+            self._refusals[proposal.refusal] += 1
             self._emit(CandidateJudged(self.round, proposal.candidate, "refused", proposal.source, proposal.refusal))
         return None
 

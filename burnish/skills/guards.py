@@ -44,7 +44,7 @@ class Guards(Settings):
         if seed.strip() and not text.strip():
             yield "it leaves no instructions"
         if len(text) > self.cap(seed):
-            yield f"it has {len(text):,} characters, and the cap is {self.cap(seed):,}"
+            yield f"it is too long: the cap is {self.cap(seed):,} characters (`guards.max_chars`)"
         if self._frozen(text) != self._frozen(seed):
             yield "it changes frozen text"
         old, new, quoted = (set(_PLACEHOLDER.findall(part)) for part in (seed, text, checks))

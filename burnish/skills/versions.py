@@ -34,7 +34,7 @@ class VersionedSkill:
         return parsed[1]
 
     def on_disk(self) -> bytes:
-        return read_bytes(self.path, MAX_BYTES)
+        return read_bytes(self.path, MAX_BYTES) if self.path.exists() else b""
 
     def version(self, number: int) -> Version:
         versions = {str(version.number): version for version in self.versions.all(self.name)}
@@ -88,7 +88,7 @@ class VersionedSkill:
             if file != live.content and digest(file) != live.stale_file:
                 if action == "promote":
                     raise RefusedError(f"{self.path} was edited after the run began. Undo the edit, or evolve again.")
-                if all(file != version.content for version in locked.all()):  # about to be overwritten
+                if file and all(file != version.content for version in locked.all()):  # about to be overwritten
                     locked.record("keep", locked.add(file, live.number), "file")
             locked.point_at(number, stale_file=digest(file))
             locked.record(action, number, actor, reason, evidence)
@@ -106,6 +106,8 @@ class VersionedSkill:
             number = live.number
         elif live and (self._require_promotion or file == live.content):
             number = live.number
+        elif live and not file:
+            raise InputError(f"{self.path} is missing or empty. `burnish rollback {self.name}` restores it.")
         else:
             self.parse(file)
             number = locked.add(file, live.number if live else None)

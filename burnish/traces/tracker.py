@@ -37,6 +37,7 @@ class TrackingSettings(Settings):
 
 class Tracker:
     def __init__(self, ledger: Ledger, settings: TrackingSettings) -> None:
+        self.enabled = settings.enabled
         self._ledger = ledger
         self._settings = settings
         self._scheduled = threading.Lock()
@@ -47,7 +48,7 @@ class Tracker:
 
     def sync(self, most_traces: int | None = None, *, background: bool = False) -> dict[str, Any]:
         """Export all that MLflow lacks. Returns the counts, and the page of each run."""
-        if not self._settings.enabled:
+        if not self.enabled:
             raise InputError("Tracking is off. Set `tracking: {enabled: true}` in burnish.yaml.")
         order = {
             "ledger": str(self._ledger.database.path),
@@ -70,14 +71,14 @@ class Tracker:
     def follow(self, *, background: bool = False) -> None:
         """MLflow is only a view, so its failure never fails the operation that it follows."""
         try:
-            if self._settings.enabled:
+            if self.enabled:
                 self.sync(None if background else TRACES_WHILE_WAITING, background=background)
         except BurnishError as error:
             _log.warning(error)
 
     def soon(self) -> None:
         """Follow within a minute, if this process lives that long. Otherwise the next export catches up."""
-        if self._settings.enabled and self._scheduled.acquire(blocking=False):
+        if self.enabled and self._scheduled.acquire(blocking=False):
             timer = threading.Timer(BACKGROUND_SECONDS, self._catch_up)
             timer.daemon = True
             timer.start()
