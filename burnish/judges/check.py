@@ -3,13 +3,16 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
 from typing import Any, ClassVar
 
 from pydantic import Field
 
 from burnish.files.settings import Settings
+from burnish.language.words import is_korean
 from burnish.models import Caller, Model
-from burnish.records import Case, Draft, Finding, Usage
+from burnish.records import Case, Draft, Finding, Source, Usage
 
 
 @dataclass(frozen=True)
@@ -20,10 +23,24 @@ class Judging:
     draft: Draft
     caller: Caller
     model: Model | None
+    today: date
 
     @property
     def output(self) -> str:
         return self.draft.output
+
+    @cached_property
+    def sources(self) -> tuple[Source, ...]:
+        """What the draft may rest on: the case's sources, and what its tools returned."""
+        return (*self.case.sources, *(Source(text) for text in self.draft.tool_results))
+
+    @cached_property
+    def korean(self) -> bool:
+        return is_korean(self.output if any(map(str.isalpha, self.output)) else self.case.text)
+
+    def say(self, english: str, korean: str) -> str:
+        """Feedback comes in the draft's language."""
+        return korean if self.korean else english
 
 
 class Check(Settings):
@@ -48,6 +65,10 @@ class Check(Settings):
     @abstractmethod
     def run(self, judging: Judging) -> Finding | Sequence[Finding]:
         """Several findings share the check's weight. An exception leaves the draft unmeasured."""
+
+    def screen(self, judging: Judging) -> Sequence[Finding]:
+        """Faults of the case itself, which would block any draft. The gate asks before it pays for one."""
+        return ()
 
     @property
     def label(self) -> str:

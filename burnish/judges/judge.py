@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 from functools import cached_property
 from typing import Any
 
@@ -54,12 +55,14 @@ class Judge:
         model: Any = None,
         output: str | None = None,
         prepare: Callable[[Case], Mapping[str, Any]] | None = None,
+        clock: Callable[[], date] = date.today,
     ) -> None:
         settings = validate(JudgeSettings, {"checks": checks, "threshold": threshold}, lambda _: "Judge")
         self.checks = settings.checks
         self.threshold = settings.threshold
         self.output = output
         self._prepare = prepare
+        self._clock = clock
         self._model = model if model is None or isinstance(model, Model) else Model.of("judge", model)
         seen: Counter[str] = Counter()
         self._names = []
@@ -108,6 +111,7 @@ class Judge:
         model = self.model
         try:
             case = self.prepared(replace(case, expected=None) if online else case)
+            today = date.fromisoformat(str(case["today"])[:10]) if "today" in case else self._clock()
         except Exception as error:
             return Verdict.unmeasured("prepare", _describe(error))
         findings = []
@@ -118,7 +122,7 @@ class Judge:
             if missing:
                 findings.append(Finding(None, f"The case has no '{missing}'.", check=name))
             else:
-                findings.extend(_run(check, name, Judging(case, draft, caller.at(name), model)))
+                findings.extend(_run(check, name, Judging(case, draft, caller.at(name), model, today)))
         if draft.fault:
             return Verdict("fail", 0.0, (Finding(0, draft.fault, check="draft", blocking=True), *findings))
         return decide(findings, self.threshold)
@@ -208,6 +212,7 @@ def _stamp(finding: Finding, check: Check, name: str, share: float) -> Finding:
         check.weight * share,
         passed=score is not None and score >= check.min_score,
         blocking=check.blocking or finding.blocking,
+        flags=finding.flags,
     )
 
 

@@ -2,7 +2,7 @@
 
 from burnish.records.cases import Case, Source, Split, Turn
 from burnish.records.codec import digest, from_json, to_json
-from burnish.records.drafts import Attempt, Draft, Finding, Held, HoldReason, Shipped, Step, Trace, Usage, Verdict
+from burnish.records.drafts import Attempt, Draft, Finding, Flag, Held, HoldReason, Shipped, Step, Trace, Usage, Verdict
 from burnish.records.runs import (
     EDIT_SOURCES,
     Candidate,
@@ -29,6 +29,7 @@ __all__ = [
     "EditSource",
     "Event",
     "Finding",
+    "Flag",
     "Held",
     "HoldReason",
     "Notice",

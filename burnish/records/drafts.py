@@ -46,8 +46,21 @@ class Draft:
     steps: tuple[Step, ...] = ()
     fault: str | None = None
     """What the skill did wrong in writing it, such as running past the token limit. A faulty draft fails."""
+    tool_results: tuple[str, ...] = ()
     prediction: Any = field(default=None, compare=False, repr=False)
     """The `dspy.Prediction`, when a user's program wrote the draft."""
+
+
+@dataclass(frozen=True)
+class Flag:
+    """A passage of a draft that a check objects to."""
+
+    text: str
+    label: str
+    """What is wrong, such as `unsupported`, `contradicted` or `scale`."""
+    evidence: str = ""
+    """The passage of the sources that shows it."""
+    reason: str = ""
 
 
 @dataclass(frozen=True)
@@ -66,6 +79,9 @@ class Finding:
     weight: float = 1.0
     passed: bool = False
     blocking: bool = False
+    flags: tuple[Flag, ...] = ()
+    votes: tuple[int, int] | None = None
+    """For and against, when models voted."""
 
 
 @dataclass(frozen=True)

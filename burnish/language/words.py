@@ -1,0 +1,153 @@
+"""Comparing and counting words. English ones are split at spaces, and Korean ones into morphemes."""
+
+import unicodedata
+from collections import Counter
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+import regex
+
+from burnish.language.korean import HANGUL, Morpheme, morphemes
+
+_TYPOGRAPHY = str.maketrans("’‘“”–—‐", "''\"\"---")
+_SPACED = r"[[\p{L}\p{N}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]]"
+_WORD = regex.compile(rf"\d+(?:[.,]\d+)+|{_SPACED}+(?:'\p{{L}}+)?|[\p{{L}}\p{{N}}]", regex.V1)
+_NEGATIONS = frozenset({"no", "not", "never", "cannot", "neither", "none", "nothing", "without"})
+_CONTENT = ("NN", "NP", "NR", "VV", "VA", "XR", "MM", "MA", "IC", "SL", "SH", "SN", "W_")
+_NEGATING_PREFIXES = frozenset("불부비미무")
+
+
+class Unit(NamedTuple):
+    """A Korean content morpheme, with any prefix: 불가능 is one unit, and is not 가능."""
+
+    form: str
+    start: int
+    negated: bool = False
+
+
+def fold(text: str) -> str:
+    """Without differences of case, spacing, Unicode form or typography."""
+    return " ".join(unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY).casefold().split())
+
+
+def is_korean(text: str) -> bool:
+    """A Korean text may hold many English names, and a syllable says about as much as three letters."""
+    text = "" if text.isascii() else unicodedata.normalize("NFC", text)
+    return 3 * len(HANGUL.findall(text)) > len(regex.findall("[A-Za-z]", text))
+
+
+def count_words(text: str) -> int:
+    """A Korean word is a content morpheme with its particles and endings, however the text is spaced."""
+    text = unicodedata.normalize("NFC", text)
+    if not HANGUL.search(text):
+        return len(text.split())
+    found = morphemes(text)
+    in_a_number = {
+        b.start for a, b in zip(found, found[1:], strict=False) if a.tag in ("SN", "NR") and a.end == b.start
+    }
+    return sum(m.tag.startswith((*_CONTENT, "VX", "VCN")) and m.start not in in_a_number for m in found)
+
+
+def mentions(text: str, phrase: str) -> bool:
+    """Whether the phrase stands in the text as whole words, or in Korean as whole morphemes in any inflection."""
+    text, phrase = _folded(text), _folded(phrase)
+    if not (HANGUL.search(phrase) and HANGUL.search(text)):
+        return bool(phrase and _whole(phrase).search(text))
+    found = morphemes(text)
+    starts = {m.start for m in found} - {m.end for m in found if _negates_next(m)} | _after_spaces(text)
+    ends = {m.end for m in found}
+    if any(at.start() in starts and at.end() in ends for at in _whole(phrase).finditer(text)):
+        return True
+    return _inflected(text, phrase)
+
+
+def terms(text: str) -> list[str]:
+    """The stems of the words, or the Korean content morphemes."""
+    text = fold(text)
+    if HANGUL.search(text):
+        return [unit.form for unit in _units(text)]
+    return [_stem(word) for word in _WORD.findall(text)]
+
+
+def overlap(text: str, reference: str) -> float:
+    """The F1 of the terms that they share, halved if one is negated and the other is not."""
+    ours, theirs = Counter(terms(text)), Counter(terms(reference))
+    score = 2 * (ours & theirs).total() / max(ours.total() + theirs.total(), 1)
+    return score if _is_negated(text) == _is_negated(reference) else score / 2
+
+
+_folded = lru_cache(maxsize=512)(fold)
+
+
+@lru_cache(maxsize=4096)
+def _whole(phrase: str) -> regex.Pattern[str]:
+    """Matches `pub` but not `public`, and `20` but not `20.5`. Scripts that attach endings match anywhere."""
+    before = rf"(?<!{_SPACED})" if regex.match(_SPACED, phrase[0], regex.V1) else ""
+    after = rf"(?!{_SPACED})" if regex.match(_SPACED, phrase[-1], regex.V1) else ""
+    before += r"(?<!\d[.,])" if phrase[0].isdigit() else ""
+    after += r"(?![.,]\d)" if phrase[-1].isdigit() else ""
+    words = "[ -]".join(map(regex.escape, regex.split(r"(?<=\p{L})[ -](?=\p{L})", phrase)))
+    return regex.compile(before + words + after, regex.V1)
+
+
+def _after_spaces(text: str) -> set[int]:
+    return {0, *(at + 1 for at, letter in enumerate(text) if letter == " ")}
+
+
+def _inflected(text: str, phrase: str) -> bool:
+    """The same content morphemes in a row. A phrase that ends in a predicate must also agree in its negation."""
+    wanted, units = _units(phrase), _units(text)
+    spelled, predicate = "".join(unit.form for unit in wanted), morphemes(phrase)[-1].tag.startswith("E")
+    if len(spelled) < 2 and not predicate:
+        return False
+    for first in range(len(units)):
+        run = ""
+        for unit in units[first : first + len(spelled)]:
+            run += unit.form
+            if run == spelled and (not predicate or unit.negated == wanted[-1].negated):
+                return True
+            if not spelled.startswith(run):
+                break
+    return False
+
+
+def _negates_next(morpheme: Morpheme) -> bool:
+    return morpheme.tag == "XPN" and morpheme.form in _NEGATING_PREFIXES
+
+
+@lru_cache(maxsize=2048)
+def _units(text: str) -> tuple[Unit, ...]:
+    units: list[Unit] = []
+    prefix, denied = "", False
+    for form, tag, start, *_ in morphemes(text):
+        if tag == "XPN":
+            prefix += form
+        elif tag == "MAG" and form in ("안", "못"):
+            denied = True
+        elif units and (tag == "VCN" or (tag == "VX" and form in ("않", "못하", "말"))):
+            units[-1] = units[-1]._replace(negated=not units[-1].negated)
+        elif units and tag == "XSN" and form != "들":
+            units[-1] = units[-1]._replace(form=units[-1].form + form)
+        elif tag.startswith(_CONTENT):
+            units.append(Unit(prefix + (_stem(form) if tag == "SL" else form), start, denied))
+            prefix, denied = "", False
+    return tuple(units)
+
+
+def _is_negated(text: str) -> bool:
+    text = fold(text)
+    if HANGUL.search(text):
+        return any(unit.negated or unit.form in ("없", "불가능", "불가") for unit in _units(text))
+    return any(word in _NEGATIONS or word.endswith("n't") for word in _WORD.findall(text))
+
+
+@lru_cache(maxsize=65_536)
+def _stem(word: str) -> str:
+    return str(_stemmer()("english").stemWord(word))  # one for each word: a stemmer is not safe across threads
+
+
+@cache
+def _stemmer() -> Any:
+    from snowballstemmer import stemmer
+
+    return stemmer
