@@ -1,5 +1,6 @@
 """What the benchmarks share: a stand-in model in another process, timed commands, and the table they print."""
 
+import json
 import multiprocessing
 import subprocess
 import sys
@@ -65,6 +66,11 @@ def timed(*command, statuses=(0,)):
         if status not in statuses:
             sys.exit(f"{command} exited with {status}:\n{err.read().decode()}")
         return Timed(seconds, max(peak) / 1e6, out.read().decode())
+
+
+def read_set(data, name):
+    with Path(data, name, "data.jsonl").open(encoding="utf-8") as file:
+        return [json.loads(line) for line in file]
 
 
 def table(*header):

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from burnish.records import Held as Held
     from burnish.records import Shipped as Shipped
     from burnish.records import Verdict as Verdict
+    from burnish.stats.agreement import Costs as Costs
     from burnish.templates import init as init
     from burnish.workspace import Workspace as Workspace
 
@@ -36,6 +37,7 @@ _EXPORTS = {
     "experiments.program": ["Evolve"],
     "judges": ["Check", "Judge"],
     "records": ["Case", "Finding", "Held", "Shipped", "Verdict"],
+    "stats.agreement": ["Costs"],
     "templates": ["init"],
     "workspace": ["Workspace"],
 }

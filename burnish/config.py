@@ -1,6 +1,8 @@
 """What `burnish.yaml` and `eval.yaml` may say."""
 
-from pydantic import Field
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
 
 from burnish.agent.chat import ChatSettings
 from burnish.files.settings import Settings
@@ -12,12 +14,19 @@ from burnish.records import EDIT_SOURCES, EditSource
 from burnish.skills.guards import Guards
 from burnish.traces import TrackingSettings
 
+Panel = Annotated[
+    tuple[ModelSpec, ...],
+    Field(min_length=1),
+    BeforeValidator(lambda given: given if isinstance(given, list) else [given]),
+]
+"""One model, or several that take turns to vote."""
+
 
 class Models(Settings):
     writer: ModelSpec | None = None
-    judge: ModelSpec | None = None
+    judge: Panel | None = None
     reflector: ModelSpec | None = None
-    auditor: ModelSpec | None = None
+    auditor: Panel | None = None
 
 
 class WorkspaceSettings(Settings):

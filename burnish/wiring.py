@@ -1,6 +1,8 @@
 """Builds a skill's parts from the workspace's files, and builds them again when those change."""
 
 import threading
+from collections.abc import Callable, Sequence
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from burnish.experiments.subject import Subject
 from burnish.files.code import load_code
 from burnish.files.settings import read_settings
 from burnish.judges import Judge
+from burnish.judges.judge import JudgeSettings
 from burnish.ledger import Ledger
 from burnish.models import Model, ModelSpec
 from burnish.models.spec import UNSET
@@ -20,7 +23,8 @@ from burnish.skills.versions import VersionedSkill
 
 
 class Wiring:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, clock: Callable[[], date]) -> None:
+        self._clock = clock
         self.root = root
         self.path = root / "burnish.yaml"
         if not self.path.is_file():
@@ -67,26 +71,30 @@ class Wiring:
             example = "checks: [{kind: length, max_words: 100}]"
             raise InputError(f"'{skill.name}' has no checks yet. Create {path}, starting with: {example}")
         own = read_settings(path, EvalSettings)
-        specs: dict[str, tuple[ModelSpec, Path]] = {"writer": (UNSET, self.path)}
+        specs: dict[str, tuple[Sequence[ModelSpec], Path]] = {"writer": ([UNSET], self.path)}
         for models, place in ((settings.models, self.path), (own.models, path)):
-            specs |= {role: (spec, place) for role, spec in models if spec}
-        for role in ("judge", "reflector"):
-            specs.setdefault(role, (stand_in(specs["writer"][0]), specs["writer"][1]))
-        by_role = {role: self._model(role, *spec, settings.concurrency) for role, spec in specs.items()}
+            specs |= {role: (spec if isinstance(spec, tuple) else [spec], place) for role, spec in models if spec}
+        (writer,), place = specs["writer"]
+        specs = dict.fromkeys(("judge", "reflector"), ([stand_in(writer)], place)) | specs
+        by_role = {
+            role: [self._model(role, spec, place, settings.concurrency) for spec in listed]
+            for role, (listed, place) in specs.items()
+        }
         try:
             prepare = load_code(own.prepare, folder) if own.prepare else None
         except InputError as error:
             raise InputError(f"{path}: prepare: {error}") from None
 
-        def judge(model: Model) -> Judge:
-            return Judge(own.checks, threshold=own.threshold, model=model, prepare=prepare.call if prepare else None)
+        def judge(panel: list[Model]) -> Judge:
+            shared = {name: getattr(own, name) for name in JudgeSettings.model_fields}
+            return Judge(**shared, model=panel, prepare=prepare.call if prepare else None, clock=self._clock)
 
         return Subject(
             skill,
-            ChatRunner(by_role["writer"], own.runner),
+            ChatRunner(by_role["writer"][0], own.runner),
             judge(by_role["judge"]),
             judge(by_role.get("auditor", by_role["judge"])),
-            by_role["reflector"],
+            by_role["reflector"][0],
             own.retries,
             own.guards,
             own.edit_sources,

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,17 +13,21 @@ from burnish.agent.gate import SkillGate
 from burnish.agent.review import Decision, decide, find_review
 from burnish.errors import InputError
 from burnish.experiments import evolution, promotion
+from burnish.experiments.calibration import Calibration, calibrate
 from burnish.experiments.changes import Difference, difference
 from burnish.experiments.evidence import evidence_of, find_run, write_bundle
 from burnish.experiments.forecast import Forecast
+from burnish.experiments.labels import Label, Rows, review_labels
 from burnish.experiments.measurement import Measurement, measure, score_outputs
 from burnish.experiments.report import Report, Request
-from burnish.files.cases import CaseLike, as_case, as_cases, as_outputs
+from burnish.experiments.rubric_search import RubricReport, evolve_rubric
+from burnish.files.cases import CaseLike, as_case, as_cases, output_rows
 from burnish.judges import Judge
 from burnish.ledger.traces import Review
 from burnish.ledger.versions import Change, Version
 from burnish.models import Budget
 from burnish.records import Case, EditSource, Event, Held, Progress, Shipped, Split, Trace, Verdict
+from burnish.stats.agreement import Costs
 from burnish.traces import Tracker
 from burnish.wiring import Wiring
 
@@ -41,9 +46,9 @@ class Workspace:
     >>> result = workspace.run("venue-blurb", "name[The Mill], food[Italian]")  # doctest: +SKIP
     """
 
-    def __init__(self, root: Location = ".") -> None:
+    def __init__(self, root: Location = ".", *, clock: Callable[[], date] = date.today) -> None:
         self.root = Path(root).expanduser().absolute()
-        self._wiring = Wiring(self.root)
+        self._wiring = Wiring(self.root, clock)
         settings = self._wiring.settings()
         self._ledger = self._wiring.ledger
         self._threads = ThreadPoolExecutor(4 * settings.concurrency, "burnish")
@@ -83,7 +88,7 @@ class Workspace:
         return self._ledger.traces.latest(self._wiring.skill(skill).name, limit)
 
     def reviews(self, skill: str | None = None, *, pending: bool = True) -> list[Review]:
-        """Held outputs, oldest first."""
+        """Held outputs and sampled shipped ones, oldest first."""
         if skill is not None and skill not in self._ledger.versions.skills():
             self._wiring.skill(skill)
         return self._ledger.traces.reviews(skill=skill, pending=pending)
@@ -96,9 +101,9 @@ class Workspace:
     ) -> Review:
         return decide(self._ledger.traces, trace_id, decision, output, by, note)
 
-    def score(self, skill: str, rows: Location | Iterable[Mapping[str, Any]]) -> Iterator[Verdict]:
+    def score(self, skill: str, rows: Rows) -> Iterator[Verdict]:
         """Judge rows that already have an `output`, in order."""
-        return score_outputs(self._wiring.subject(skill), as_outputs(rows))
+        return score_outputs(self._wiring.subject(skill), [row[1:] for row in output_rows(rows)])
 
     def eval(
         self,
@@ -143,6 +148,40 @@ class Workspace:
     def dry_run(self, skill: str, budget: int | None = None, **options: Any) -> Forecast:
         """What `evolve` would spend with the same options. No model is called."""
         return evolution.dry_run(self._wiring.subject(skill), Request(budget, **options))
+
+    def labels(self, skill: str) -> list[Label]:
+        """One for each review that was decided."""
+        return review_labels(self._ledger, self._wiring.skill(skill).name)
+
+    def calibrate(
+        self,
+        skill: str,
+        labels: Rows | None = None,
+        *,
+        costs: Costs | None = None,
+        repeats: int = 2,
+        pass_rate: float | None = None,
+        max_tokens: int | None = None,
+        max_cost: float | None = None,
+        on_event: Listener = _ignore,
+    ) -> Calibration:
+        """The judge against `labels`, or by default against the reviews."""
+        subject, budget = self._wiring.subject(skill), Budget(max_tokens, max_cost)
+        return calibrate(subject, labels, costs or Costs(), repeats, pass_rate, budget, on_event)
+
+    def evolve_rubric(
+        self,
+        skill: str,
+        budget: int | None = None,
+        labels: Rows | None = None,
+        *,
+        check: str | None = None,
+        on_event: Listener = _ignore,
+        **options: Any,
+    ) -> RubricReport:
+        """Reword a rubric to agree with the labels. `options` are `seed`, `optimizer`, `max_tokens` and `max_cost`."""
+        chosen = Request(budget, **options).options(("reflector",))
+        return evolve_rubric(self._wiring.subject(skill), labels, check, chosen, on_event)
 
     def promote(
         self,

@@ -224,7 +224,8 @@ def test_the_auditor_judges_the_sealed_test_and_catches_a_gamed_judge(make, mode
     workspace = make(checks=[RUBRIC], models={"auditor": {"model": "openai/auditor", "api_base": server.url}})
     report = workspace.evolve(SKILL, 120)
     assert (report.validation.candidate, report.test.candidate, report.outcome) == (1, 0, "no_gain")
-    assert len(server.to("auditor")) == 40
+    assert len(server.to("auditor")) == 3 * 40  # the full rule, where the search took one vote
+    assert len(server.to("judge")) == report.rollouts.search
 
 
 def test_one_bad_judge_reply_leaves_that_row_alone_unmeasured(make, models):

@@ -176,7 +176,7 @@ def test_the_writer_stands_in_for_other_roles_with_room_to_answer(make, server, 
         config={"models": {"writer": {"model": "openai/judge", "api_base": server.url, "max_tokens": 20}}},
     )
     workspace.run(SKILL, INPUT)
-    assert [request.body["max_completion_tokens"] for request in server.requests] == [20, 4096]
+    assert [request.body["max_completion_tokens"] for request in server.requests] == [20, 4096, 4096, 4096]
 
 
 def test_a_key_pasted_into_the_settings_is_refused_and_not_repeated(workspace):

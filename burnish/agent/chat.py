@@ -33,7 +33,7 @@ class ChatRunner:
         turns += case.prompt
         if failed:
             previous = failed.draft.output if failed.draft.output.strip() else "(no answer)"
-            turns += [Turn("assistant", previous), Turn("user", retry_request(failed.verdict))]
+            turns += [Turn("assistant", previous), Turn("user", retry_request(failed))]
         reply = caller.ask(self.model, system, turns)
         return Draft(reply.text, fault=FILTERED if reply.filtered else CUT_OFF if reply.cut_off else None)
 

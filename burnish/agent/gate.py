@@ -2,8 +2,8 @@
 
 import time
 import uuid
-from collections.abc import Callable
 from dataclasses import dataclass, replace
+from random import SystemRandom
 from threading import Event
 
 from burnish.agent.runner import Runner, attempt
@@ -11,20 +11,29 @@ from burnish.errors import InputError
 from burnish.judges import Judge
 from burnish.ledger import Ledger
 from burnish.models import Operation
-from burnish.records import Attempt, Case, Held, Shipped, Trace
+from burnish.records import Attempt, Case, Components, Draft, Held, Shipped, Trace
 from burnish.skills.document import BODY
 from burnish.skills.versions import VersionedSkill
 
+_CHANCE = SystemRandom()
 
-def run_gate(try_once: Callable[[int, Attempt | None], Attempt], retries: int) -> Shipped | Held:
+
+def run_gate(
+    runner: Runner, judge: Judge, components: Components, case: Case, operation: Operation, retries: int
+) -> Shipped | Held:
     """An unmeasured draft is held at once: there is no fix to retry with, and it may be a good one."""
-    attempts = [try_once(0, None)]
-    while attempts[-1].verdict.status == "fail" and len(attempts) <= retries:
-        attempts.append(try_once(len(attempts), attempts[-1]))
+    if blocked := judge.screen(case):
+        return Held("sources" if blocked.status == "fail" else "unmeasured", blocked, (Attempt(Draft(""), blocked),))
+    attempts: list[Attempt] = []
+    while not attempts or (attempts[-1].verdict.status == "fail" and len(attempts) <= retries):
+        failed, caller = attempts[-1] if attempts else None, operation.at(len(attempts))
+        attempts.append(attempt(runner, judge, components, case, caller, failed=failed, purpose="gate"))
     last = attempts[-1]
-    if last.verdict.passed:
-        return Shipped(last.draft.output, last.verdict, tuple(attempts))
-    return Held("failed" if last.verdict.status == "fail" else "unmeasured", last.verdict, tuple(attempts))
+    if not last.verdict.passed:
+        return Held("failed" if last.verdict.status == "fail" else "unmeasured", last.verdict, tuple(attempts))
+    if doubt := judge.review.doubt(last.verdict, judge.threshold):
+        return Held(doubt, last.verdict, tuple(attempts))
+    return Shipped(last.draft.output, last.verdict, tuple(attempts))
 
 
 @dataclass(frozen=True)
@@ -42,22 +51,12 @@ class SkillGate:
         live, started = self.skill.live(), time.time()
         components = {BODY: self.skill.parse(live.content).body}
         operation = Operation(uuid.uuid4().hex[:16], self.ledger.calls, stopping=stopping)
-
-        def try_once(number: int, failed: Attempt | None) -> Attempt:
-            return attempt(self.runner, self.judge, components, case, operation.at(number), failed=failed, online=True)
-
-        result = run_gate(try_once, self.retries)
+        result = run_gate(self.runner, self.judge, components, case, operation, self.retries)
+        told = self.skill.name, live.number, result.status, case, result.attempts, operation.usage, started
+        trace = Trace(operation.name, *told, result.reason if isinstance(result, Held) else None)
+        # The draw does not use `random`, which an application may have seeded.
         self.ledger.traces.add(
-            Trace(
-                operation.name,
-                self.skill.name,
-                live.number,
-                result.status,
-                case,
-                result.attempts,
-                operation.usage,
-                started,
-            )
+            trace, for_review=isinstance(result, Held) or _CHANCE.random() < self.judge.review.sample
         )
         if more_to_come and operation.misconfiguration:
             raise InputError(f"{operation.misconfiguration} The batch was stopped at the case '{case.id}'.")

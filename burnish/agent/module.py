@@ -9,12 +9,11 @@ import dspy
 from burnish.agent.batch import in_thread
 from burnish.agent.gate import run_gate
 from burnish.agent.program import ProgramRunner, Writers, instructions_of
-from burnish.agent.runner import attempt
 from burnish.errors import InputError
 from burnish.judges import Judge
 from burnish.judges.interop import case_from
 from burnish.models import Operation
-from burnish.records import Attempt, Shipped
+from burnish.records import Shipped
 
 
 class Gate(dspy.Module):  # type: ignore[misc]
@@ -53,12 +52,8 @@ class Gate(dspy.Module):  # type: ignore[misc]
     def _serve(self, call: Callable[[Any], Any], inputs: dict[str, Any], fields: dict[str, Any] | None) -> Any:
         self._writers.used_by(self.program)
         runner = ProgramRunner(self.program, lambda program, _: call(program), self.judge.output, self._writers)
-        case, components, operation = case_from(inputs, fields or {}, None), instructions_of(self.program), Operation()
-
-        def try_once(number: int, failed: Attempt | None) -> Attempt:
-            return attempt(runner, self.judge, components, case, operation.at(number), failed=failed, online=True)
-
-        result = run_gate(try_once, self.retries)
+        case = case_from(inputs, fields or {}, None)
+        result = run_gate(runner, self.judge, instructions_of(self.program), case, Operation(), self.retries)
         last = result.attempts[-1].draft
         shown: dict[str, Any] = {}
         if isinstance(result, Shipped):

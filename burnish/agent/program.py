@@ -72,9 +72,7 @@ class ProgramRunner:
 
     def draft(self, components: Components, case: Case, caller: Caller, failed: Attempt | None) -> Draft:
         if failed:
-            note = (
-                f"An earlier draft of the final output was:\n{failed.draft.output}\n\n{retry_request(failed.verdict)}"
-            )
+            note = f"An earlier draft of the final output was:\n{failed.draft.output}\n\n{retry_request(failed)}"
             components = {name: f"{text}\n\n{note}" for name, text in components.items()}
         program, calls = with_instructions(self._program, components), _Calls(caller, self._writers)
         for (_, own), (_, copied) in zip(self._program.named_predictors(), program.named_predictors(), strict=True):

@@ -6,6 +6,8 @@ from typing import Protocol
 
 from burnish.errors import ModelError
 from burnish.judges import Judge
+from burnish.judges.judge import Purpose
+from burnish.language.words import is_korean
 from burnish.ledger.redaction import MASK
 from burnish.models import Caller
 from burnish.records import Attempt, Case, Components, Draft, Verdict
@@ -24,7 +26,7 @@ def attempt(
     caller: Caller,
     *,
     failed: Attempt | None = None,
-    online: bool = False,
+    purpose: Purpose = "measure",
 ) -> Attempt:
     """The gate and the evaluator both come through here, so what is scored is what is served."""
     started = time.perf_counter()
@@ -35,9 +37,13 @@ def attempt(
     else:
         if MASK in draft.output and MASK not in "".join([*components.values(), *(t.content for t in case.prompt)]):
             draft = replace(draft, fault="It contains a key from the environment, which was masked.")
-        verdict = judge.judge(case, draft, caller.at("check"), online=online)
+        verdict = judge.judge(case, draft, caller.at("check"), purpose)
     return Attempt(draft, verdict, time.perf_counter() - started)
 
 
-def retry_request(verdict: Verdict) -> str:
-    return f"That draft failed these checks:\n{verdict.feedback}\n\nWrite it again. Reply with the new version alone."
+def retry_request(failed: Attempt) -> str:
+    """In the draft's language, or the model may answer in English."""
+    faults = failed.verdict.feedback
+    if is_korean(failed.draft.output):
+        return f"이 초안은 다음 검사를 통과하지 못했습니다.\n{faults}\n\n다시 쓰세요. 새로 쓴 글만 답하세요."
+    return f"That draft failed these checks:\n{faults}\n\nWrite it again. Reply with the new version alone."

@@ -13,6 +13,7 @@ _PHASES = {
     "search": "Searching",
     "test": "Sealed test",
     "eval": "Measuring",
+    "calibrate": "Judging the labelled drafts",
     "tracking": "Recording in MLflow",
 }
 _COLOURS = {"seed": "bold", "accepted": "green", "rejected": "yellow", "refused": "dim"}
@@ -42,9 +43,7 @@ def following(terminal: Terminal) -> Iterator[Callable[[Event], None]]:
                 phase = event.phase
                 if event.total:
                     display.start()  # not sooner: a download draws bars of its own
-                status = (
-                    f"{event.done}/{event.total} rollouts{best if phase == 'search' else ''}" if event.total else ""
-                )
+                status = f"{event.done}/{event.total}{best if phase == 'search' else ''}" if event.total else ""
                 display.update(task, description=_PHASES[phase], status=status)
                 display.update(task, completed=event.done, total=max(event.total, event.done + 1))
             case Notice():

@@ -39,7 +39,7 @@ def list_(
 ) -> None:
     """List what waits for a person, oldest first."""
     from burnish.cli.terminal import one_line
-    from burnish.cli.views import why
+    from burnish.cli.views import why_held
 
     workspace, terminal = enter(where, as_json)
     reviews = workspace.reviews(skill, pending=not everything)
@@ -52,7 +52,7 @@ def list_(
                 review.trace.skill,
                 time.strftime("%m-%d %H:%M", time.localtime(review.trace.started_at)),
             ),
-            *(review.state, one_line(why(review.trace.attempts[-1].verdict), 120)),
+            *(review.state, one_line(why_held(review.trace.reason, review.trace.attempts[-1].verdict), 120)),
         ]
         for review in reviews
     ]
@@ -108,11 +108,22 @@ def reject(trace_id: Id, note: Note = "", by: By = "", where: Where = HERE, as_j
 
 
 @app.command()
-def export(skill: OfSkill = None, where: Where = HERE, as_json: Json = False) -> None:
-    """Print every held output and its decision, as JSON Lines."""
+def export(
+    skill: OfSkill = None,
+    labels: Annotated[bool, typer.Option("--labels", help="Print the decided ones as rows for `calibrate`.")] = False,
+    where: Where = HERE,
+    as_json: Json = False,
+) -> None:
+    """Print every review and its decision, as JSON Lines."""
+    if labels and not skill:
+        raise InputError("--labels needs a SKILL.")
     workspace, terminal = enter(where, as_json)
-    for found in workspace.reviews(skill, pending=False):
-        terminal.json(_row(found))
+    if labels and skill:
+        rows = [label.as_row() for label in workspace.labels(skill)]
+    else:
+        rows = [_row(found) for found in workspace.reviews(skill, pending=False)]
+    for row in rows:
+        terminal.json(row)
 
 
 def _decide(
@@ -131,6 +142,7 @@ def _decide(
 def _row(review: "Review") -> dict[str, Any]:
     trace, verdict = review.trace, review.trace.attempts[-1].verdict
     asked = {"trace_id": trace.id, "skill": trace.skill, "version": trace.version, "input": trace.case.input}
+    asked |= {"status": trace.status, "reason": trace.reason}
     judged = {
         "draft": trace.last_draft,
         "verdict": verdict.status,

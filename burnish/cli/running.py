@@ -26,7 +26,7 @@ def run(
 ) -> None:
     """Generate through the gate: ship, retry, or hold for review."""
     from burnish.cli.terminal import one_line
-    from burnish.cli.views import number, why
+    from burnish.cli.views import number, why_held
     from burnish.files.cases import read_cases
     from burnish.records import Shipped
 
@@ -45,10 +45,14 @@ def run(
             terminal.say(f"{case.id}  ", ("shipped", "green"), f"  {number(result.verdict.score)}  {result.output}")
         elif cases:
             terminal.say(
-                f"{case.id}  ", ("held", "red"), f" as {result.trace_id}  {one_line(why(result.verdict), 300)}"
+                f"{case.id}  ",
+                ("held", "red"),
+                f" as {result.trace_id}  {one_line(why_held(result.reason, result.verdict), 300)}",
             )
         else:
-            terminal.note((f"Held after attempt {len(result.attempts)}. ", "red"), why(result.verdict))
+            terminal.note(
+                (f"Held after attempt {len(result.attempts)}. ", "red"), why_held(result.reason, result.verdict)
+            )
             terminal.note(f"See it with: {terminal.command('review', 'show', result.trace_id)}")
     if cases:
         terminal.note(f"{counts['shipped']} shipped, {counts['held']} held.")

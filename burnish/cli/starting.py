@@ -13,7 +13,7 @@ DEMO_BUDGET = 140
 
 def init(
     folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="The default is the current folder.")] = None,
-    template: Annotated[str, typer.Option(metavar="T", help="writing or classifier.")] = "writing",
+    template: Annotated[str, typer.Option(metavar="T", help="writing, classifier, content or content-ko.")] = "writing",
     model: Annotated[
         str | None, typer.Option(metavar="NAME", help="Such as openai/gpt-4.1-mini. The default is an embedded model.")
     ] = None,

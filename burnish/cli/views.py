@@ -7,8 +7,16 @@ from burnish.experiments.changes import Difference
 from burnish.experiments.forecast import Forecast
 from burnish.experiments.measurement import Measurement
 from burnish.experiments.report import Report
-from burnish.records import Attempt, Usage, Verdict
+from burnish.experiments.rubric_search import RubricReport
+from burnish.records import Attempt, HoldReason, Usage, Verdict
+from burnish.skills.diff import DiffLine
 
+_DOUBTS = {
+    None: "It shipped, and was drawn for a spot check.",
+    "borderline": "It passed only narrowly.",
+    "split_vote": "It passed, but the votes were split.",
+    "sources": "No draft was written.",
+}
 _COLOURS = {"pass": "green", "improved": "bold green", "fail": "red", "+": "green", "-": "red", "@": "dim"}
 
 
@@ -18,6 +26,10 @@ def number(value: float | None) -> str:
 
 def why(verdict: Verdict) -> str:
     return verdict.error or " ".join(finding.feedback for finding in verdict.faults)
+
+
+def why_held(reason: HoldReason | None, verdict: Verdict) -> str:
+    return f"{_DOUBTS.get(reason, '')} {why(verdict)}".strip()
 
 
 def verdict_label(verdict: Verdict) -> tuple[str, str]:
@@ -40,7 +52,7 @@ def spend(usage: Mapping[str, Usage]) -> str:
     return f"{total.calls:,} calls, {total.tokens:,} tokens ({roles}), {cost}"
 
 
-def show_report(terminal: Terminal, report: Report) -> None:
+def show_report(terminal: Terminal, report: Report | RubricReport) -> None:
     test, chosen = report.test, report.validation
     outcome = report.outcome.replace("_", " ").capitalize()
     terminal.say((f"{outcome}. ", _COLOURS.get(report.outcome, "bold yellow")), report.reason)
@@ -48,13 +60,16 @@ def show_report(terminal: Terminal, report: Report) -> None:
         terminal.say(f"  Sealed test  {test.n} of {test.total} cases measured, at look {test.look}")
         gain = f"gain {test.gain:+.2f}, 95% interval {test.interval[0]:+.2f} to {test.interval[1]:+.2f}"
         terminal.say(f"    score      {test.live:.2f} -> {test.candidate:.2f} ({gain})")
-        terminal.say(f"    pass rate  {test.live_pass_rate:.0%} -> {test.candidate_pass_rate:.0%} of first drafts")
+        if isinstance(report, Report):
+            terminal.say(f"    pass rate  {test.live_pass_rate:.0%} -> {test.candidate_pass_rate:.0%} of first drafts")
         terminal.say(f"    p-value    {test.p_value:.2g}, where {test.alpha:.2g} or less is proof")
     terminal.say(
         f"  Validation   {number(chosen.live)} -> {number(chosen.candidate)} on {chosen.n} cases, which chose it"
     )
     terminal.say(f"  Rollouts     {report.rollouts.search} in the search, {report.rollouts.test} in the test")
-    terminal.say(f"  Spent        {spend(report.usage)}, {report.seconds:.0f} s")
+    terminal.say(
+        f"  Spent        {spend(report.usage)}" + (f", {report.seconds:.0f} s" if isinstance(report, Report) else "")
+    )
     terminal.say(f"  Run          {report.run}")
     if report.candidate_path:
         terminal.say(f"  Candidate    {report.candidate_path}")
@@ -92,5 +107,9 @@ def show_measurement(terminal: Terminal, result: Measurement) -> None:
 def show_difference(terminal: Terminal, difference: Difference) -> None:
     if not difference.lines:
         terminal.say(f"There is no difference between {difference.before} and {difference.after}.")
-    for line in difference.lines:
+    show_lines(terminal, difference.lines)
+
+
+def show_lines(terminal: Terminal, lines: Sequence[DiffLine]) -> None:
+    for line in lines:
         terminal.say((line.text, _COLOURS.get(line.text[0], "")), (f"  [{line.source}]" if line.source else "", "cyan"))

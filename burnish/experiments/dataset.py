@@ -1,5 +1,6 @@
 """The cases that an experiment freezes at its start: the user's file, and inputs from production."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -56,7 +57,9 @@ def build_dataset(subject: Subject, own: Sequence[Case], version: int, *, store:
     table, generation = subject.ledger.splits.extend(
         subject.name, lambda stored: assign(listed, seen[::-1], stored, subject.cases_path), store=store
     )
-    judged = {t.case.key for t in traces if t.attempts[0].verdict.score is not None} - set(by_input)
+    judged = {t.case.key for t in traces if t.attempts[0].verdict.score is not None and t.reason != "sources"} - set(
+        by_input
+    )
     fresh = {case.key: case for case in reversed(seen) if case.key in judged and not subject.judge.obstacle(case)}
     cases = [*listed, *(case for case in fresh.values() if split_of(case, table))]
     family_of = families(cases)
@@ -65,7 +68,10 @@ def build_dataset(subject: Subject, own: Sequence[Case], version: int, *, store:
     failures = {
         case.key: Rollout(case, trace.attempts[0].draft, trace.attempts[0].verdict)
         for case, trace in zip(seen, traces, strict=True)
-        if trace.version == version and trace.attempts[0].verdict.status == "fail" and split_of(case, table) == "train"
+        if trace.version == version
+        and trace.reason != "sources"
+        and trace.attempts[0].verdict.status == "fail"
+        and split_of(case, table) == "train"
     }
     train, val, test = (tuple(case for case in placed if case.split == name) for name in ("train", "val", "test"))
     own_sealed = sum(case.origin == "file" for case in test)
@@ -80,4 +86,11 @@ def _as_case(trace: Trace, listed: Case | None) -> Case:
         same_answer = asked.expected in (None, listed.expected)
         if same_answer and all(listed.get(name) == value for name, value in asked.fields.items()):
             return listed
-    return replace(asked, id=f"trace-{trace.id}", split=None, pinned=False, origin="production")
+    return production_case(trace)
+
+
+def production_case(trace: Trace) -> Case:
+    """Judged as of its own day, or its sources and tenses would go stale while it waits."""
+    day = {} if "today" in trace.case else {"today": time.strftime("%Y-%m-%d", time.localtime(trace.started_at))}
+    fields = trace.case.fields | day
+    return replace(trace.case, id=f"trace-{trace.id}", split=None, pinned=False, origin="production", fields=fields)

@@ -19,7 +19,7 @@ from burnish.experiments.forecast import Forecast, forecast, sealed_worst_case, 
 from burnish.experiments.proof import can_prove
 from burnish.experiments.report import Choice, Options, Plan, Report, Request, Rollouts
 from burnish.experiments.stages import check_budget, choose, sealed_test
-from burnish.experiments.subject import Subject
+from burnish.experiments.subject import Subject, by_role
 from burnish.files.atomic import write_atomically
 from burnish.models import Budget, Operation
 from burnish.optimizers import Search, load_optimizer
@@ -197,6 +197,7 @@ class _Run:
             subject.workers,
             options.budget,
             lambda done, total: self._listener(Progress("search", done, total)),
+            "search",
         )
         search = Search(
             Problem(
@@ -254,7 +255,7 @@ class _Run:
             choice.validation,
             proof.test,
             subject.ledger.calls.usage(self.name),
-            {model.role: model.spec.model for model in self._models},
+            {role: model.spec.model for role, model in by_role(self._models).items()},
             round(time.monotonic() - self._started, 1),
         )
 

@@ -126,6 +126,6 @@ def _worst_cases(
 ) -> list[tuple[Model, Usage]]:
     writer = subject.runner.model
     costs = [(writer, subject.runner.worst_case(skill_bytes, case)) for case in cases]
-    if model := judge.model:
-        costs += [(model, judge.worst_case(case, draft_tokens or writer.max_tokens)) for case in cases]
+    if judge.panel:
+        costs += [(judge.panel[0], judge.worst_case(case, draft_tokens or writer.max_tokens)) for case in cases]
     return costs

@@ -86,7 +86,8 @@ def score_outputs(subject: Subject, rows: Sequence[tuple[Case, str]]) -> Iterato
         number, (case, output) = numbered
         return subject.judge.judge(case, Draft(output), operation.at(number))
 
-    if model := subject.judge.model:
+    for model in subject.judge.panel:
         model.connect()
-        return in_order(score, enumerate(rows), model.concurrency or subject.concurrency, operation.stopping)
+    if subject.judge.panel:
+        return in_order(score, enumerate(rows), subject.judge_workers, operation.stopping)
     return map(score, enumerate(rows))  # threads would only slow down checks that call no model

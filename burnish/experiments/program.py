@@ -108,9 +108,9 @@ class Evolve:
         if test and budget.capped:
             raise InputError("A program's sealed test has no known worst case to reserve. Drop the cap or the testset.")
         operation = Operation(budget=budget, halts=True)
-        operation.require_prices([*models, *filter(None, [judge.model, reflector])])
+        operation.require_prices([*models, *judge.panel, *filter(None, [reflector])])
         runner = ProgramRunner(student, lambda copy, case: copy(**examples[case.id].inputs()), output, writers)
-        evaluator = Evaluator(runner, judge, operation.at("search"), self.num_threads, self.budget)
+        evaluator = Evaluator(runner, judge, operation.at("search"), self.num_threads, self.budget, purpose="search")
         proposer = Proposer(self.sources, train, judge, reflector, self.seed)
         search = Search(
             Problem(seed, train, val), evaluator, proposer, guards, random_seed=self.seed, emit=self.on_event

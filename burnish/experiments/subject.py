@@ -1,5 +1,6 @@
 """One skill of a workspace, with all that runs and judges it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -47,12 +48,16 @@ class Subject:
 
     def models(self, *judges: Judge) -> list[Model]:
         """The writer, and the models that these judges call."""
-        return list(dict.fromkeys([self.runner.model, *(judge.model for judge in judges if judge.model)]))
+        return list(dict.fromkeys([self.runner.model, *(model for judge in judges for model in judge.panel)]))
 
     @property
     def workers(self) -> int:
         """With embedded models alone this is 1, which also keeps the order of their calls the same in every run."""
         return min(self.concurrency, max(model.concurrency or self.concurrency for model in self.models(self.judge)))
+
+    @property
+    def judge_workers(self) -> int:
+        return max((model.concurrency or self.concurrency for model in self.judge.panel), default=1)
 
     def gate(self) -> SkillGate:
         """Refuses, before a draft is paid for, what would hold every one."""
@@ -75,4 +80,12 @@ class Subject:
         return read_cases(path) if (path := self.cases_path) else []
 
     def describe_models(self) -> dict[str, Any]:
-        return {model.role: model.spec.behaviour for model in self.models(self.judge, self.sealed_judge)}
+        return {
+            role: model.spec.behaviour for role, model in by_role(self.models(self.judge, self.sealed_judge)).items()
+        }
+
+
+def by_role(models: Sequence[Model]) -> dict[str, Model]:
+    """A panel's later members are `judge-2` and so on."""
+    counts = [[other.role for other in models[: at + 1]].count(model.role) for at, model in enumerate(models)]
+    return {model.role + (f"-{n}" if n > 1 else ""): model for model, n in zip(models, counts, strict=True)}

@@ -39,8 +39,8 @@ def read_cases(path: Path) -> list[Case]:
     return cases
 
 
-def as_outputs(given: str | PathLike[str] | Iterable[Mapping[str, Any]]) -> list[tuple[Case, str]]:
-    """From a file or from rows. Each has an `output`, which may be empty, and need have no `input`."""
+def output_rows(given: str | PathLike[str] | Iterable[Mapping[str, Any]]) -> list[tuple[str, Case, str]]:
+    """From a file or from rows. Each place, case and `output`. The output may be empty, and the `input` absent."""
     is_table = False
     if isinstance(given, str | PathLike):
         rows, is_table = read_rows(Path(given), column="output"), Path(given).suffix.lower() in (".csv", ".tsv")
@@ -51,7 +51,7 @@ def as_outputs(given: str | PathLike[str] | Iterable[Mapping[str, Any]]) -> list
         output = row.pop(next((name for name in row if name.strip().casefold() == "output"), "output"), None)
         if output is None and not is_table:  # a table's empty cell is an empty output
             raise InputError(f"{place}: the row has no 'output'.")
-        pairs.append((parse_case(row, place, needs_input=False), as_text(output)))
+        pairs.append((place, parse_case(row, place, needs_input=False), as_text(output)))
     return pairs
 
 

@@ -11,8 +11,8 @@ from pydantic import Field
 
 from burnish.files.settings import Settings
 from burnish.language.words import is_korean
-from burnish.models import Caller, Model
-from burnish.records import Case, Draft, Finding, Source, Usage
+from burnish.records import Case, Draft, Finding, Source
+from burnish.records.codec import as_text
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,9 @@ class Judging:
 
     case: Case
     draft: Draft
-    caller: Caller
-    model: Model | None
     today: date
+    room: int
+    """How many characters of the sources fit in one call to the judge's model."""
 
     @property
     def output(self) -> str:
@@ -32,7 +32,9 @@ class Judging:
     @cached_property
     def sources(self) -> tuple[Source, ...]:
         """What the draft may rest on: the case's sources, and what its tools returned."""
-        return (*self.case.sources, *(Source(text) for text in self.draft.tool_results))
+        recorded = self.case.get("tool_results", [])
+        results = [*self.draft.tool_results, *(recorded if isinstance(recorded, list) else [recorded])]
+        return (*self.case.sources, *(Source(as_text(result)) for result in results))
 
     @cached_property
     def korean(self) -> bool:
@@ -46,7 +48,6 @@ class Judging:
 class Check(Settings):
     """One test of a draft. A subclass declares its settings as fields, and implements `run`."""
 
-    uses_model: ClassVar[bool] = False
     fix_may_quote_case: ClassVar[bool] = False
 
     kind: str
@@ -78,7 +79,7 @@ class Check(Settings):
     def required_fields(self) -> tuple[str, ...]:
         return ()
 
-    def missing_field(self, case: Case) -> str | None:
+    def missing_field(self, case: Case, draft: Draft | None = None) -> str | None:
         return next((name for name in self.required_fields if name not in case), None)
 
     @property
@@ -86,8 +87,9 @@ class Check(Settings):
         """Production has no `expected`, so the gate cannot run a check that needs it."""
         return "expected" in map(str.casefold, self.required_fields)
 
-    def worst_case(self, case: Case, draft_bytes: int, model: Model) -> Usage:
-        return Usage()
+    def parts(self) -> Sequence["Check"]:
+        """The checks that this entry of a configuration stands for."""
+        return [self]
 
     def describe(self) -> dict[str, Any]:
         """All that decides its findings, for the fingerprint of evidence."""

@@ -49,10 +49,19 @@ def draft_of(prediction: Any, named: str | None) -> Draft:
     if isinstance(held := vars(prediction).get("gate"), Held):
         if held.reason == "unmeasured":
             raise ModelError(held.verdict.error, lasting=False)
-        return replace(held.attempts[-1].draft, fault="The program's own gate held it.")
-    if named == EVERY_FIELD:
-        return Draft(fields_as_text(_outputs(prediction)), prediction=prediction)
-    return Draft(as_text(prediction[output_field(prediction, named)]), prediction=prediction)
+        return replace(
+            held.attempts[-1].draft, fault=None if held.verdict.passed else "The program's own gate held it."
+        )
+    judged = _outputs(prediction) if named == EVERY_FIELD else {"": prediction[output_field(prediction, named)]}
+    return Draft(fields_as_text(judged), tool_results=_tool_results(prediction), prediction=prediction)
+
+
+def _tool_results(prediction: Any) -> tuple[str, ...]:
+    """From ReAct's history. Its last call, `submit`, only hands back the draft, which must not ground itself."""
+    calls = (event.get("tool_calls") for event in getattr(prediction.get("history"), "messages", ()))
+    batches = (getattr(call, "tool_call_results", None) for call in calls)
+    results = (result for batch in batches if batch for result in batch.tool_call_results)
+    return tuple(f"{result.name}: {as_text(result.value)}" for result in results if result.name != "submit")
 
 
 def case_from(inputs: Mapping[str, Any], labels: Mapping[str, Any], expected: str | None) -> Case:

@@ -2,18 +2,22 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from datetime import date
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
 from burnish.errors import InputError, ModelError, StoppedError, Unmeasured
 from burnish.files.cases import as_case, parse_case
 from burnish.files.settings import Settings, validate
+from burnish.judges.asking import ModelCheck, room_of, sit, sittings, worst_case
+from burnish.judges.ballots import Poll
 from burnish.judges.check import Check, Judging
 from burnish.judges.kinds import AnyCheck
+from burnish.judges.verdicts import ReviewPolicy, decide, is_settled, stamped
 from burnish.ledger.redaction import redact
 from burnish.models import Caller, Model, Operation
 from burnish.records import Case, Draft, Finding, Usage, Verdict, to_json
@@ -21,11 +25,15 @@ from burnish.records.codec import strings_in
 
 BYTES_PER_TOKEN = 6
 """A generous size for a draft that is not yet written."""
+Purpose = Literal["gate", "measure", "search"]
+"""The gate lacks `expected`, and may skip checks. The others run them all, and the search takes fewer votes."""
 
 
 class JudgeSettings(Settings):
     threshold: float = Field(0.7, ge=0, le=1)
     checks: tuple[AnyCheck, ...] = Field(min_length=1)
+    cascade: bool = True
+    review: ReviewPolicy = ReviewPolicy()
 
     @field_validator("checks")
     @classmethod
@@ -42,9 +50,9 @@ class Judge:
     >>> judge("Greet me.", "Hello there!").status
     'pass'
 
-    `model` answers rubric checks: a name, a mapping as in `burnish.yaml`, or a `dspy.LM`. It defaults to the LM
-    that DSPy is configured with. `output` names the field to judge when a DSPy prediction has several
-    texts. `prepare(case)` returns fields that it derives from the input.
+    `model` answers the checks that need one: a name, a mapping as in `burnish.yaml`, a `dspy.LM`, or a list of them
+    for a panel. It defaults to the LM that DSPy is configured with. `output` names the field to judge when a DSPy
+    prediction has several texts. `prepare(case)` returns fields that it derives from the input.
     """
 
     def __init__(
@@ -55,36 +63,43 @@ class Judge:
         model: Any = None,
         output: str | None = None,
         prepare: Callable[[Case], Mapping[str, Any]] | None = None,
+        cascade: bool = True,
+        review: ReviewPolicy | Mapping[str, Any] | None = None,
         clock: Callable[[], date] = date.today,
     ) -> None:
-        settings = validate(JudgeSettings, {"checks": checks, "threshold": threshold}, lambda _: "Judge")
-        self.checks = settings.checks
-        self.threshold = settings.threshold
-        self.output = output
-        self._prepare = prepare
-        self._clock = clock
-        self._model = model if model is None or isinstance(model, Model) else Model.of("judge", model)
+        given = {"checks": checks, "threshold": threshold, "cascade": cascade, "review": review or {}}
+        settings = validate(JudgeSettings, given, lambda _: "Judge")
+        self.threshold, self.review, self.output = settings.threshold, settings.review, output
+        self._cascade, self._prepare, self._clock = settings.cascade, prepare, clock
+        listed = model if isinstance(model, list | tuple) else [] if model is None else [model]
+        self._panel = [one if isinstance(one, Model) else Model.of("judge", one) for one in listed]
+        self.checks: dict[str, Check] = {}
         seen: Counter[str] = Counter()
-        self._names = []
-        for check in self.checks:
+        for check in (part for whole in settings.checks for part in whole.parts()):
             seen[check.label] += 1
-            self._names.append(check.label + (f"-{seen[check.label]}" if seen[check.label] > 1 else ""))
+            self.checks[check.label + (f"-{seen[check.label]}" if seen[check.label] > 1 else "")] = check
 
     def __deepcopy__(self, memo: object) -> "Judge":
         return self  # DSPy copies programs freely, and a judge's model holds locks and connections
 
+    def with_checks(self, checks: Mapping[str, Check]) -> "Judge":
+        other = copy(self)
+        other.checks = dict(checks)
+        vars(other).pop("wording", None)
+        return other
+
     @property
-    def model(self) -> Model | None:
-        """None when no check needs one."""
-        if not any(check.uses_model for check in self.checks):
-            return None
-        if self._model is None:
+    def panel(self) -> list[Model]:
+        """Empty when no check needs a model."""
+        if not any(isinstance(check, ModelCheck) for check in self.checks.values()):
+            return []
+        if not self._panel:
             import dspy
 
             if dspy.settings.lm is None:
-                raise InputError("A rubric needs a model: pass Judge(..., model=...), or call dspy.configure(lm=...).")
-            self._model = Model.of("judge", dspy.settings.lm)
-        return self._model
+                raise InputError("A check needs a model: pass Judge(..., model=...), or call dspy.configure(lm=...).")
+            self._panel = [Model.of("judge", dspy.settings.lm)]
+        return self._panel
 
     def __call__(self, case: Case | str | Mapping[str, Any], output: str) -> Verdict:
         return self.judge(as_case(case, "The case"), Draft(output), Operation().at("judge"))
@@ -103,66 +118,82 @@ class Judge:
             raise Unmeasured(verdict.error)
         return Scored(score=verdict.score, feedback=verdict.feedback or "It passes every check.", passed=verdict.passed)
 
-    def judge(self, case: Case, draft: Draft, caller: Caller, *, online: bool = False) -> Verdict:
-        """`online` leaves out the checks that need `expected`, and hides it from the rest."""
-        if not draft.output.strip():
-            fault = Finding(0, draft.fault or "It is empty.", "Always give an answer.", check="draft", blocking=True)
-            return Verdict("fail", 0.0, (fault,))
-        model = self.model
+    def judge(self, case: Case, draft: Draft, caller: Caller, purpose: Purpose = "measure") -> Verdict:
+        panel = self.panel
         try:
-            case = self.prepared(replace(case, expected=None) if online else case)
-            today = date.fromisoformat(str(case["today"])[:10]) if "today" in case else self._clock()
+            judging = self._judging(replace(case, expected=None) if purpose == "gate" else case, draft)
         except Exception as error:
             return Verdict.unmeasured("prepare", _describe(error))
-        findings = []
-        for name, check in zip(self._names, self.checks, strict=True):
-            missing = check.missing_field(case)
-            if (online and check.offline) or (missing and check.optional):
+        found = {"draft": _faults_of(judging)}
+        waiting: dict[str, ModelCheck] = {}
+        for name, check in self.checks.items() if draft.output.strip() else ():
+            missing = check.missing_field(judging.case, draft)
+            if (purpose == "gate" and check.offline) or (missing and check.optional):
                 continue
             if missing:
-                findings.append(Finding(None, f"The case has no '{missing}'.", check=name))
+                found[name] = [Finding(None, f"The case has no '{missing}'.", check=name)]
+            elif isinstance(check, ModelCheck):
+                waiting[name] = check
             else:
-                findings.extend(_run(check, name, Judging(case, draft, caller.at(name), model, today)))
-        if draft.fault:
-            return Verdict("fail", 0.0, (Finding(0, draft.fault, check="draft", blocking=True), *findings))
-        return decide(findings, self.threshold)
+                found |= _attempt({name: check}, partial(_run, check, judging))
+        for names in sittings(waiting, judging, panel) if waiting else ():
+            so_far = [finding for findings in found.values() for finding in findings]
+            if (
+                purpose == "gate"
+                and self._cascade
+                and is_settled(so_far, [*waiting.values()], self.threshold, self.review)
+            ):
+                break
+            sitting = {name: waiting.pop(name) for name in names}
+            rule = sitting[names[0]].rule_for(searching=purpose == "search")
+            poll = Poll(panel, rule, caller.at(names[0]), judging.case.text, draft.output)
+            found |= _attempt(sitting, partial(sit, list(sitting.values()), judging, poll))
+        findings = tuple(finding for name in dict.fromkeys(["draft", *self.checks]) for finding in found.get(name, ()))
+        verdict = Verdict("fail", 0.0, findings) if _faults_of(judging) else decide(findings, self.threshold)
+        return replace(verdict, skipped=tuple(waiting))
 
-    def prepared(self, case: Case) -> Case:
-        """With the derived fields. A field that the case already has is kept."""
-        if self._prepare is None:
-            return case
-        derived = {name: value for name, value in self._prepare(case).items() if name not in case}
-        if not derived:
-            return case
-        extra = parse_case(derived, "prepare", needs_input=False)
-        return replace(case, sources=case.sources or extra.sources, fields=case.fields | extra.fields)
+    def screen(self, case: Case) -> Verdict | None:
+        """The verdict that any draft would get, where the case itself is at fault."""
+        screening = {name: check for name, check in self.checks.items() if type(check).screen is not Check.screen}
+        if not screening or self.obstacle(case, screening):
+            return None
+        judging = self._judging(case, Draft(""))
+        results = ((check.screen(judging), check, name) for name, check in screening.items())
+        findings = [finding for result in results if result[0] for finding in stamped(*result)]
+        verdict = decide(findings, self.threshold) if findings else None
+        return None if verdict is None or verdict.passed else verdict
 
-    def obstacle(self, case: Case) -> str | None:
+    def obstacle(self, case: Case, checks: Mapping[str, Check] | None = None) -> str | None:
         """Why no draft for this case could be measured."""
         try:
-            case = self.prepared(case)
+            case = self._judging(case, Draft("")).case
         except Exception as error:
-            return f"`prepare` failed on it. {_describe(error)}"
-        for name, check in zip(self._names, self.checks, strict=True):
-            if not check.optional and (missing := check.missing_field(case)):
-                return f"the check '{name}' needs its '{missing}'. Add that field, or mark the check `optional: true`."
-        return None if any(not check.missing_field(case) for check in self.checks) else "no check applies to it."
+            return f"it cannot be prepared. {_describe(error)}"
+        missing = {name: check.missing_field(case) for name, check in (checks or self.checks).items()}
+        for name, field in missing.items():
+            if field and not self.checks[name].optional:
+                return f"the check '{name}' needs its '{field}'. Add that field, or mark the check `optional: true`."
+        return "no check applies to it." if all(missing.values()) else None
+
+    def owner(self, finding: Finding) -> str | None:
+        """The name of the check that gave it."""
+        return next((name for name in self.checks if f"{finding.check}.".startswith(f"{name}.")), None)
 
     def is_stock_fix(self, finding: Finding) -> bool:
         """Whether the fix was worded from the settings alone, and so holds nothing from a case."""
-        named = zip(self._names, self.checks, strict=True)
-        owner = next((check for name, check in named if f"{finding.check}.".startswith(f"{name}.")), None)
-        return owner is not None and (owner.fix is not None or not owner.fix_may_quote_case)
+        check = self.checks.get(self.owner(finding) or "")
+        return check is not None and (check.fix is not None or not check.fix_may_quote_case)
 
     def require_online(self, place: object) -> None:
-        if not any(check.weight or check.blocking for check in self.checks if not check.offline):
+        if not any(check.weight or check.blocking for check in self.checks.values() if not check.offline):
             raise InputError(f"{place}: the gate needs a check that does not use `expected`, which production lacks.")
 
     def worst_case(self, case: Case, draft_tokens: int) -> Usage:
-        if (model := self.model) is None:
+        if not (panel := self.panel):
             return Usage()
-        case, size = self.prepared(case), draft_tokens * BYTES_PER_TOKEN
-        return sum((check.worst_case(case, size, model) for check in self.checks), Usage())
+        judging = self._judging(case, Draft("Any."))
+        asked = [c for c in self.checks.values() if isinstance(c, ModelCheck) and not c.missing_field(judging.case)]
+        return sum((worst_case(check, judging, draft_tokens * BYTES_PER_TOKEN, panel) for check in asked), Usage())
 
     @cached_property
     def wording(self) -> str:
@@ -170,50 +201,40 @@ class Judge:
         return "\n".join(strings_in(to_json(self.describe())))
 
     def describe(self) -> dict[str, Any]:
-        return {"threshold": self.threshold, "checks": [check.describe() for check in self.checks]}
+        return {"threshold": self.threshold, "checks": [check.describe() for check in self.checks.values()]}
+
+    def _judging(self, case: Case, draft: Draft) -> Judging:
+        """With the derived fields. A field that the case already has is kept."""
+        if derived := self._prepare and {k: value for k, value in self._prepare(case).items() if k not in case}:
+            extra = parse_case(derived, "prepare", needs_input=False)
+            case = replace(case, sources=case.sources or extra.sources, fields=case.fields | extra.fields)
+        today = date.fromisoformat(str(case["today"])[:10]) if "today" in case else self._clock()
+        return Judging(case, draft, today, room_of(panel) if (panel := self.panel) else 0)
 
 
-def decide(findings: Sequence[Finding], threshold: float) -> Verdict:
-    if not any(finding.weight or finding.blocking for finding in findings):
-        return Verdict.unmeasured("judge", "No check that counts applies to this case.")
-    points = [finding.weight * finding.score for finding in findings if finding.score is not None]
-    if len(points) < len(findings):
-        return Verdict("unmeasured", None, tuple(findings))
-    if any(finding.blocking and not finding.passed for finding in findings):
-        return Verdict("fail", 0.0, tuple(findings))
-    weight = sum(finding.weight for finding in findings)
-    score = round(sum(points) / weight, 12) if weight else 1.0  # so that 0.1 + 0.6 reaches a threshold of 0.7
-    return Verdict("pass" if score >= threshold else "fail", score, tuple(findings))
+def _faults_of(judging: Judging) -> list[Finding]:
+    """What fails a draft whatever the checks say."""
+    fault, fix = judging.draft.fault, ""
+    if not judging.output.strip():
+        fault = fault or judging.say("It is empty.", "내용이 없습니다.")
+        fix = judging.say("Always give an answer.", "항상 답을 쓰세요.")
+    return [Finding(0, fault, fix, check="draft", blocking=True)] if fault else []
 
 
-def _run(check: Check, name: str, judging: Judging) -> list[Finding]:
+def _run(check: Check, judging: Judging) -> list[Finding | Sequence[Finding]]:
+    return [check.run(judging)]
+
+
+def _attempt(
+    checks: Mapping[str, Check], work: Callable[[], list[Finding | Sequence[Finding]]]
+) -> dict[str, list[Finding]]:
+    """A check that breaks is unmeasured, and the others still run."""
     try:
-        result = check.run(judging)
-        findings = [result] if isinstance(result, Finding) else list(result)
-        total = sum(finding.weight for finding in findings)
-        return [_stamp(finding, check, name, finding.weight / total) for finding in findings]
+        return {name: stamped(result, checks[name], name) for name, result in zip(checks, work(), strict=True)}
     except StoppedError:
         raise
     except (Exception, SystemExit) as error:
-        return [Finding(None, _describe(error), check=name)]
-
-
-def _stamp(finding: Finding, check: Check, name: str, share: float) -> Finding:
-    score = None if finding.score is None else float(finding.score)
-    if score is not None and not 0 <= score <= 1:  # NaN fails this too
-        raise ValueError(f"the score must be from 0 to 1, and is {score}")
-    return Finding(
-        score,
-        redact(finding.feedback),
-        redact(check.fix or finding.fix) if score is not None and score < 1 else "",
-        check.dimension if finding.dimension == Finding.dimension else finding.dimension,
-        finding.step,
-        f"{name}.{finding.check}" if finding.check else name,
-        check.weight * share,
-        passed=score is not None and score >= check.min_score,
-        blocking=check.blocking or finding.blocking,
-        flags=finding.flags,
-    )
+        return {name: [Finding(None, _describe(error), check=name)] for name in checks}
 
 
 def _describe(error: BaseException) -> str:

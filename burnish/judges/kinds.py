@@ -6,20 +6,28 @@ from pydantic import PlainValidator, ValidationInfo
 
 from burnish.errors import suggestion
 from burnish.judges.check import Check
+from burnish.judges.grounding import Grounding
 from burnish.judges.python import Python
-from burnish.judges.rubric import Rubric
+from burnish.judges.rubric import Meaning, Rubric
+from burnish.judges.safety import Safety
+from burnish.judges.slop import Slop
 from burnish.judges.structure import JsonSchema, Regex
-from burnish.judges.text import BannedPhrases, Covers, ExactMatch, Length
+from burnish.judges.text import BannedPhrases, Covers, ExactMatch, Length, Overlap
 
 KINDS: dict[str, type[Check]] = {
     "banned_phrases": BannedPhrases,
     "covers": Covers,
     "exact_match": ExactMatch,
+    "grounding": Grounding,
     "json_schema": JsonSchema,
     "length": Length,
+    "meaning": Meaning,
+    "overlap": Overlap,
     "python": Python,
     "regex": Regex,
     "rubric": Rubric,
+    "safety": Safety,
+    "slop": Slop,
 }
 
 

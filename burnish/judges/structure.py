@@ -4,6 +4,7 @@ import json
 from functools import cached_property
 from itertools import islice
 from typing import Any, Literal, NoReturn
+from unicodedata import normalize
 
 import regex
 from pydantic import Field, field_validator
@@ -30,12 +31,20 @@ class Regex(Check):
 
     def run(self, judging: Judging) -> Finding:
         find = regex.fullmatch if self.mode == "full" else regex.search
-        found = find(self.pattern, judging.output.strip(), timeout=MATCH_SECONDS)
+        found = find(normalize("NFC", self.pattern), normalize("NFC", judging.output.strip()), timeout=MATCH_SECONDS)
+        form = f"`{self.pattern}`"
         if self.mode == "absent" and found:
-            return Finding(0, f'It contains "{found[0][:200]}".', f"Write nothing that matches `{self.pattern}`.")
+            feedback = judging.say(
+                f'It contains "{found[0][:200]}".', f'쓰면 안 되는 내용이 있습니다: "{found[0][:200]}".'
+            )
+            return Finding(
+                0, feedback, judging.say(f"Write nothing that matches {form}.", f"{form} 형태는 쓰지 마세요.")
+            )
         if self.mode != "absent" and not found:
-            fix = "The whole reply must match" if self.mode == "full" else "Include text that matches"
-            return Finding(0, "It does not have the required form.", f"{fix} `{self.pattern}`.")
+            fix = judging.say(f"Include text that matches {form}.", f"{form} 형태의 내용을 넣으세요.")
+            if self.mode == "full":
+                fix = judging.say(f"The whole reply must match {form}.", f"답 전체를 {form} 형태로 쓰세요.")
+            return Finding(0, judging.say("It does not have the required form.", "정해진 형식에 맞지 않습니다."), fix)
         return Finding(1)
 
 
@@ -66,16 +75,17 @@ class JsonSchema(Check):
 
     def run(self, judging: Judging) -> Finding:
         try:
-            value = json.loads(judging.output, parse_constant=_not_json)
+            value = json.loads(normalize("NFC", judging.output), parse_constant=_not_json)
         except (ValueError, RecursionError) as error:
-            faults = [f"It is not JSON ({error})."]
+            faults = [judging.say(f"It is not JSON ({error}).", f"JSON이 아닙니다({error}).")]
         else:
             errors = islice(self._validator.iter_errors(value), 5)
             faults = [f"At {error.json_path}: {error.message[:200]}." for error in errors]
         if not faults:
             return Finding(1)
         shape = json.dumps(self.shape, ensure_ascii=False)
-        return Finding(0, " ".join(faults), f"Reply with JSON alone, with no code fence, that fits `{shape}`.")
+        english = f"Reply with JSON alone, with no code fence, that fits `{shape}`."
+        return Finding(0, " ".join(faults), judging.say(english, f"코드 블록 없이 `{shape}`에 맞는 JSON만 쓰세요."))
 
 
 def _not_json(constant: str) -> NoReturn:

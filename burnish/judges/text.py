@@ -3,34 +3,16 @@
 import json
 import unicodedata
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
-import regex
 from pydantic import Field, StringConstraints, model_validator
 
 from burnish.judges.check import Check, Judging
-from burnish.records import Case, Finding
+from burnish.language.words import count_words, fold, mentions, overlap
+from burnish.records import Case, Draft, Finding
+from burnish.records.codec import as_text
 
-_TYPOGRAPHY = str.maketrans("’‘“”–—‐", "''\"\"---")
-_SPACED_WORD = r"[[\p{L}\p{N}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]]"
-
-
-def fold(text: str) -> str:
-    """Without differences of case, spacing, Unicode form or typography."""
-    return " ".join(unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY).casefold().split())
-
-
-@lru_cache(maxsize=4096)
-def _whole(phrase: str) -> regex.Pattern[str]:
-    """Matches `pub` but not `public`, and `20` but not `20.5`. Scripts that attach endings match anywhere."""
-    phrase = fold(phrase)
-    before = rf"(?<!{_SPACED_WORD})" if regex.match(_SPACED_WORD, phrase[0], regex.VERSION1) else ""
-    after = rf"(?!{_SPACED_WORD})" if regex.match(_SPACED_WORD, phrase[-1], regex.VERSION1) else ""
-    before += r"(?<!\d[.,])" if phrase[0].isdigit() else ""
-    after += r"(?![.,]\d)" if phrase[-1].isdigit() else ""
-    words = "[ -]".join(map(regex.escape, regex.split(r"(?<=\p{L})[ -](?=\p{L})", phrase)))
-    return regex.compile(before + words + after, regex.VERSION1)
+Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 def _values(value: Any) -> Iterator[str]:
@@ -41,7 +23,7 @@ def _values(value: Any) -> Iterator[str]:
         yield text
 
 
-def _quoted(texts: list[str]) -> str:
+def quoted(texts: list[str]) -> str:
     return ", ".join(f'"{text}"' for text in texts)
 
 
@@ -66,7 +48,8 @@ class ExactMatch(Check):
         if self._matches(judging.output, expected):
             return Finding(1)
         shown = json.dumps(expected, ensure_ascii=False)
-        return Finding(0, f"The right answer is {shown}.", "Reply with the answer alone, and nothing else.")
+        fix = judging.say("Reply with the answer alone, and nothing else.", "다른 말 없이 답만 쓰세요.")
+        return Finding(0, judging.say(f"The right answer is {shown}.", f"정답은 {shown}입니다."), fix)
 
     def _matches(self, output: str, expected: Any) -> bool:
         if not isinstance(expected, str):
@@ -90,28 +73,56 @@ class Covers(Check):
     def required_fields(self) -> tuple[str, ...]:
         return (self.field,)
 
-    def missing_field(self, case: Case) -> str | None:
+    def missing_field(self, case: Case, draft: Draft | None = None) -> str | None:
         return None if any(_values(case.get(self.field))) else self.field
 
     def run(self, judging: Judging) -> Finding:
         values = list(dict.fromkeys(_values(judging.case[self.field])))
-        output = fold(judging.output)
-        missing = [value for value in values if not _whole(value).search(output)]
+        missing = [value for value in values if not mentions(judging.output, value)]
         if not missing:
             return Finding(1)
-        fix = f"Include all of the given {self.field.replace('_', ' ')}, in the words given."
-        return Finding(1 - len(missing) / len(values), f"It leaves out {_quoted(missing)}.", fix)
+        what = self.field.replace("_", " ")
+        feedback = judging.say(f"It leaves out {quoted(missing)}.", f"빠진 내용이 있습니다: {quoted(missing)}.")
+        fix = judging.say(
+            f"Include all of the given {what}, in the words given.", "주어진 내용을 빠짐없이, 주어진 표현대로 넣으세요."
+        )
+        return Finding(1 - len(missing) / len(values), feedback, fix)
+
+
+class Overlap(Check):
+    """The F1 of the word stems, or Korean morphemes, that the output shares with a reference."""
+
+    kind: Literal["overlap"] = "overlap"
+    field: str = "expected"
+    min_score: float = Field(0.8, ge=0, le=1)
+
+    @property
+    def required_fields(self) -> tuple[str, ...]:
+        return (self.field,)
+
+    def run(self, judging: Judging) -> Finding:
+        given = judging.case[self.field]
+        references = [as_text(one) for one in (given if isinstance(given, list) else [given])]
+        score, nearest = max((overlap(judging.output, reference), reference) for reference in references)
+        shown = f'{score:.0%}: "{nearest[:500]}"'
+        feedback = judging.say(f"Its words match the reference only to {shown}", f"기준 답변과 겹치는 정도는 {shown}")
+        return Finding(score, feedback if score < 1 else "")
+
+    @property
+    def offline(self) -> bool:
+        return True
 
 
 class BannedPhrases(Check):
     kind: Literal["banned_phrases"] = "banned_phrases"
-    phrases: tuple[Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)], ...] = Field(min_length=1)
+    phrases: tuple[Phrase, ...] = Field(min_length=1)
 
     def run(self, judging: Judging) -> Finding:
-        output = fold(judging.output)
-        if used := [phrase for phrase in self.phrases if _whole(phrase).search(output)]:
-            return Finding(0, f"It uses {_quoted(used)}.", f"Never write {_quoted(list(self.phrases))}.")
-        return Finding(1)
+        used, every = quoted([p for p in self.phrases if mentions(judging.output, p)]), quoted(list(self.phrases))
+        if not used:
+            return Finding(1)
+        feedback = judging.say(f"It uses {used}.", f"쓰면 안 되는 표현이 있습니다: {used}.")
+        return Finding(0, feedback, judging.say(f"Never write {every}.", f"다음 표현은 쓰지 마세요: {every}."))
 
 
 class Length(Check):
@@ -132,11 +143,14 @@ class Length(Check):
 
     def run(self, judging: Judging) -> Finding:
         text = unicodedata.normalize("NFC", judging.output.strip())
-        for unit, count, least, most in (
-            ("words", len(text.split()), self.min_words, self.max_words),
-            ("characters", len(text), self.min_chars, self.max_chars),
+        for unit, korean, measure, least, most in (
+            ("words", "단어", count_words, self.min_words, self.max_words),
+            ("characters", "자", len, self.min_chars, self.max_chars),
         ):
+            count = measure(text) if least or most else 0
             if count < (least or 0) or (most and count > most):
                 limits = " and ".join(f"at {word} {n}" for word, n in (("least", least), ("most", most)) if n)
-                return Finding(0, f"It has {count} {unit}.", f"Use {limits} {unit}.")
+                bounds = " ".join(f"{n}{korean} {word}" for word, n in (("이상", least), ("이내", most)) if n)
+                fix = judging.say(f"Use {limits} {unit}.", f"분량을 지키세요: {bounds}.")
+                return Finding(0, judging.say(f"It has {count} {unit}.", f"분량이 {count}{korean}입니다."), fix)
         return Finding(1)

@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import regex
@@ -42,9 +43,7 @@ def count_words(text: str) -> int:
     if not HANGUL.search(text):
         return len(text.split())
     found = morphemes(text)
-    in_a_number = {
-        b.start for a, b in zip(found, found[1:], strict=False) if a.tag in ("SN", "NR") and a.end == b.start
-    }
+    in_a_number = {b.start for a, b in pairwise(found) if a.tag in ("SN", "NR") and a.end == b.start}
     return sum(m.tag.startswith((*_CONTENT, "VX", "VCN")) and m.start not in in_a_number for m in found)
 
 
@@ -124,6 +123,8 @@ def _units(text: str) -> tuple[Unit, ...]:
             prefix += form
         elif tag == "MAG" and form in ("안", "못"):
             denied = True
+        elif units and denied and tag == "VV" and form in ("되", "하"):  # 환불 안 됩니다 denies 환불됩니다
+            units[-1], denied = units[-1]._replace(negated=True), False
         elif units and (tag == "VCN" or (tag == "VX" and form in ("않", "못하", "말"))):
             units[-1] = units[-1]._replace(negated=not units[-1].negated)
         elif units and tag == "XSN" and form != "들":

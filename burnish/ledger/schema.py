@@ -72,6 +72,7 @@ traces = Table(
     Column("skill", Text, nullable=False),
     Column("version", Integer, nullable=False),
     Column("status", Text, nullable=False),
+    Column("reason", Text),
     Column("first_verdict", Text, nullable=False),
     Column("case", Document, nullable=False),
     Column("attempts", Document, nullable=False),

@@ -1,10 +1,11 @@
 """Traces of gated requests, and the queue of those that wait for a person."""
 
 import time
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import Row, insert, select, update
+from sqlalchemy import ColumnElement, Row, func, insert, select, update
 
 from burnish.ledger.actors import actor_name
 from burnish.ledger.database import Database
@@ -31,10 +32,10 @@ class Traces:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, trace: Trace) -> None:
+    def add(self, trace: Trace, *, for_review: bool) -> None:
         with self._database.write() as connection:
             connection.execute(_INSERT, {**vars(trace), "first_verdict": trace.attempts[0].verdict.status})
-            if trace.status == "held":
+            if for_review:
                 connection.execute(_ENQUEUE, {"trace": trace.id, "state": "pending"})
 
     def get(self, trace_id: str) -> Trace | None:
@@ -49,6 +50,18 @@ class Traces:
         """In the order stored, each with the number to go on from."""
         query = select(traces).where(traces.c.skill == skill, traces.c.number > number)
         return [(row.number, _trace(row)) for row in self._database.rows(query.order_by(traces.c.number).limit(limit))]
+
+    def statuses(self, skill: str) -> Counter[str]:
+        return self._count(traces.c.status, traces.c.skill == skill)
+
+    def first_verdicts(self, skill: str, version: int) -> Counter[str]:
+        """Of the requests for which a draft was written."""
+        drafted = traces.c.reason.is_distinct_from("sources")
+        return self._count(traces.c.first_verdict, traces.c.skill == skill, traces.c.version == version, drafted)
+
+    def _count(self, column: ColumnElement[str], *which: ColumnElement[bool]) -> Counter[str]:
+        rows = self._database.rows(select(column.label("kind"), func.count().label("n")).where(*which).group_by(column))
+        return Counter({row.kind: row.n for row in rows})
 
     def reviews(
         self, *, skill: str | None = None, trace_id: str | None = None, pending: bool = False, limit: int | None = None

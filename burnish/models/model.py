@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from burnish.errors import InputError, ModelError
+from burnish.files.rows import unique_keys
 from burnish.files.settings import validate
 from burnish.ledger.redaction import redact, remember, remember_environment
 from burnish.models.backoff import Backoff
@@ -18,9 +19,12 @@ from burnish.models.spec import ModelSpec
 from burnish.records import Turn, Usage
 
 DEFAULT_CONCURRENCY = 16
+VOTING_TEMPERATURE = 0.7
 _TEMPLATE_TOKENS = 200
 """Allows for what a server adds around the messages, such as a default system prompt."""
 _BROKE_OFF = re.compile("error|abort|cancel|timeout|insufficient", re.IGNORECASE)
+_OBJECT = re.compile(r'\{(?=\s*")')
+_DECODER = json.JSONDecoder(object_pairs_hook=unique_keys, strict=False)
 _THINKING = re.compile(r"\A\s*<(think|thinking)>(?:.*?(</\1>)\s*|.*)", re.DOTALL)
 
 
@@ -41,14 +45,29 @@ class Reply:
         cut_off = unclosed or response.finish_reason not in ("stop", "tool_call")
         return cls(text[thinking.end() :] if thinking else text, cut_off, response.finish_reason == "content_filter")
 
-    def json(self) -> Any:
-        """The reply's JSON object, which may stand in a code fence or among prose. Nothing is repaired."""
+    def json(self, besides: str = "") -> dict[str, Any]:
+        """The reply's last JSON object, which may stand in a code fence or among prose. Nothing is repaired.
+
+        An object that the text `besides` holds too is a quotation of it, and not the model's own answer.
+        """
         if self.cut_off:
             raise ValueError("it was cut off")
-        try:
-            return json.loads(self.text[self.text.index("{") : self.text.rindex("}") + 1])
-        except (ValueError, RecursionError):
-            raise ValueError("it is not one JSON object") from None
+        own, at = None, 0
+        while opening := _OBJECT.search(self.text, at):
+            try:
+                found, at = _DECODER.raw_decode(self.text, opening.start())
+            except (ValueError, RecursionError):
+                at = opening.end()
+                continue
+            if "{" not in besides or _bare(self.text[opening.start() : at]) not in _bare(besides):
+                own = found
+        if own is None:
+            raise ValueError("it holds no JSON object of its own")
+        return dict(own)
+
+
+def _bare(text: str) -> str:
+    return re.sub(r"[\W_]", "", text)
 
 
 class Model:
@@ -101,6 +120,10 @@ class Model:
 
         return max_tokens_of(self.lm)
 
+    @cached_property
+    def _reasons(self) -> bool:
+        return "max_completion_tokens" in self.lm.kwargs or bool(self.lm.supports_reasoning)
+
     def connect(self) -> None:
         """Find the key, and start or reach the server. This costs nothing."""
         from burnish.models.connect import connect_lm
@@ -112,14 +135,20 @@ class Model:
                     self._connected = connect_lm(lm, self.spec, self._root)
                 self.backoff.reached = bool(self.spec.server)
 
-    def request(self, system: str | None, turns: Sequence[Turn], schema: dict[str, Any] | None = None) -> Any:
+    def request(
+        self, system: str | None, turns: Sequence[Turn], schema: dict[str, Any] | None = None, *, sampled: bool = False
+    ) -> Any:
         """The embedded model is held to `schema`. Others are only asked for it, as servers differ in what they take."""
         from dspy.adapters.base import Prompt
         from dspy.clients.requests import build_request
         from dspy.lm15 import Message
 
         messages = [(Message.user if turn.role == "user" else Message.assistant)(turn.content) for turn in turns]
-        options = {}
+        options: dict[str, Any] = {}
+        # Votes at temperature 0 would be one vote. A reasoning model samples by itself, and may refuse the setting.
+        temperature = self.lm.kwargs.get("temperature")
+        if sampled and not temperature and (temperature == 0 or not self._reasons):
+            options["temperature"] = VOTING_TEMPERATURE
         if schema and self.spec.is_local:
             options["response_format"] = {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
         return build_request(self.lm, Prompt(tuple(messages), system or None), options)

@@ -176,8 +176,10 @@ class Caller:
     def at(self, *place: object) -> "Caller":
         return self.operation.at(self._place, *place)
 
-    def ask(self, model: Model, system: str | None, turns: Sequence[Turn], schema: Any = None) -> Reply:
-        return Reply.of(self.complete(model, model.request(system, turns, schema)))
+    def ask(
+        self, model: Model, system: str | None, turns: Sequence[Turn], schema: Any = None, *, sampled: bool = False
+    ) -> Reply:
+        return Reply.of(self.complete(model, model.request(system, turns, schema, sampled=sampled)))
 
     def complete(self, model: Model, request: Any) -> Any:
         """The request's digest is part of its place, so a replay never answers a question that was not asked."""

@@ -6,6 +6,7 @@ from burnish.agent.batch import in_order
 from burnish.agent.runner import Runner, attempt
 from burnish.errors import BudgetError
 from burnish.judges import Judge
+from burnish.judges.judge import Purpose
 from burnish.models import Caller
 from burnish.records import Candidate, Case, Rollout
 
@@ -21,12 +22,14 @@ class Evaluator:
         workers: int,
         limit: int,
         on_rollout: Callable[[int, int], None] = lambda done, limit: None,
+        purpose: Purpose = "measure",
     ) -> None:
         self.judge = judge
         self.caller = caller
         self.limit = limit
         self.rollouts = 0
         self._runner = runner
+        self._purpose = purpose
         self._workers = workers
         self._on_rollout = on_rollout
         self._table: dict[tuple[str, int], dict[str, Rollout]] = {}
@@ -43,7 +46,9 @@ class Evaluator:
             raise BudgetError(f"{len(fresh)} more rollouts would pass the budget of {self.limit}.")
 
         def roll_out(case: Case) -> Rollout:
-            tried = attempt(self._runner, self.judge, candidate.components, case, caller.at(case.id))
+            tried = attempt(
+                self._runner, self.judge, candidate.components, case, caller.at(case.id), purpose=self._purpose
+            )
             return Rollout(case, tried.draft, tried.verdict)
 
         for rollout in in_order(roll_out, fresh.values(), self._workers, caller.operation.stopping):

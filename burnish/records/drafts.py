@@ -90,6 +90,8 @@ class Verdict:
     score: float | None
     """The weighted mean of the findings, 0 when blocked, None when unmeasured."""
     findings: tuple[Finding, ...]
+    skipped: tuple[str, ...] = ()
+    """Checks that the gate left out, because they could not change what it does. They are not in the score."""
 
     @property
     def passed(self) -> bool:
@@ -122,7 +124,7 @@ class Attempt:
     seconds: float = 0.0
 
 
-HoldReason = Literal["failed", "unmeasured"]
+HoldReason = Literal["failed", "unmeasured", "sources", "borderline", "split_vote"]
 
 
 @dataclass(frozen=True)
@@ -156,6 +158,7 @@ class Trace:
     usage: dict[str, Usage]
     """By role."""
     started_at: float
+    reason: HoldReason | None = None
 
     @property
     def last_draft(self) -> str:

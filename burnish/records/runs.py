@@ -50,7 +50,7 @@ class Rollout:
 
 @dataclass(frozen=True)
 class Progress:
-    phase: Literal["loading", "search", "test", "eval", "tracking"]
+    phase: Literal["loading", "search", "test", "eval", "calibrate", "tracking"]
     done: int = 0
     total: int = 0
 

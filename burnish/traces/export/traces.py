@@ -64,5 +64,5 @@ def _export(place: Destination, trace: Trace) -> None:
                 value=finding.score,
                 error=AssessmentError("UNMEASURED", finding.feedback) if finding.score is None else None,
                 rationale=f"{finding.feedback} {finding.fix}".strip() or None,
-                source=source,
+                source=AssessmentSource("LLM_JUDGE", "burnish") if finding.votes else source,
             )

@@ -37,6 +37,7 @@ def upgrade() -> None:
         *_required(Integer, "version"),
         *_required(Double, "started_at"),
         *_required(Text, "id", "skill", "status", "first_verdict", "usage", "case", "attempts"),
+        *_optional(Text, "reason"),
         UniqueConstraint("id"),
     )
     op.create_table(

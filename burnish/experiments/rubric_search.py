@@ -1,0 +1,186 @@
+"""Evolve a rubric's wording until the judge agrees with people, with the search and sealed test that skills get."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import yaml
+
+from burnish.errors import InputError, ModelError, suggestion
+from burnish.experiments.calibration import labels_for
+from burnish.experiments.labels import Label, Rows
+from burnish.experiments.proof import Outcome, SealedTest, can_prove
+from burnish.experiments.report import Options, Rollouts, Validation
+from burnish.experiments.splitting import assign, families, keys_of, split_of
+from burnish.experiments.stages import check_budget, choose, sealed_test
+from burnish.experiments.subject import Subject
+from burnish.files.atomic import write_atomically
+from burnish.judges import Check, Judge, Judging
+from burnish.judges.judge import Purpose
+from burnish.judges.rubric import Rubric
+from burnish.models import Budget, Caller, Operation
+from burnish.optimizers import Search, load_optimizer
+from burnish.optimizers.evaluator import Evaluator
+from burnish.optimizers.proposals import Proposer
+from burnish.optimizers.search import Problem
+from burnish.records import Attempt, Candidate, Case, Components, Draft, Edit, Event, Finding, Progress, Usage, digest
+from burnish.skills.diff import DiffLine, labelled_diff
+from burnish.skills.guards import Guards
+
+WORDING = "rubric"
+_QUESTION = re.compile(r"^(q\d+)\. (.+)\n?", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class RubricReport:
+    """Scores are the share of labels that the judge agrees with."""
+
+    run: str
+    skill: str
+    check: str
+    outcome: Outcome
+    reason: str
+    candidate_path: str | None
+    """The check as YAML, to put in `eval.yaml`."""
+    edits: tuple[Edit, ...]
+    lines: tuple[DiffLine, ...]
+    rollouts: Rollouts
+    validation: Validation
+    test: SealedTest
+    usage: dict[str, Usage]
+
+
+def as_wording(rubric: Rubric) -> str:
+    questions = "".join(f"{key}. {' '.join(question.ask.split())}\n" for key, question in rubric.keyed.items())
+    return f"{questions}\n{rubric.guidance}".strip() + "\n"
+
+
+def reworded(rubric: Rubric, wording: str) -> Rubric | None:
+    """None if a question was added or lost."""
+    asks = _QUESTION.findall(wording)
+    if [key for key, _ in asks] != list(rubric.keyed):
+        return None
+    questions = tuple(rubric.keyed[key].model_copy(update={"ask": ask}) for key, ask in asks)
+    return rubric.model_copy(update={"questions": questions, "guidance": _QUESTION.sub("", wording).strip()})
+
+
+@dataclass(frozen=True)
+class _Judging:
+    """The runner. Its draft is the judge's verdict on a labelled draft, with the reasons."""
+
+    judge: Judge
+    name: str
+    rubric: Rubric
+    labels: dict[str, Label]
+    purpose: Purpose
+
+    def draft(self, components: Components, case: Case, caller: Caller, failed: Attempt | None) -> Draft:
+        if (rubric := reworded(self.rubric, components[WORDING])) is None:
+            return Draft("", fault="The rubric must keep one line for each of its questions.")
+        label = self.labels[case.id]
+        alone = self.name in label.by_check
+        judge = self.judge.with_checks({**({} if alone else self.judge.checks), self.name: rubric})
+        verdict = judge.judge(label.case, Draft(label.output), caller, self.purpose)
+        if verdict.score is None:
+            raise ModelError(verdict.error, lasting=False)
+        passed = all(finding.passed for finding in verdict.findings) if alone else verdict.passed
+        return Draft("\n".join(["pass" if passed else "fail", *(f.feedback for f in verdict.findings if f.feedback)]))
+
+
+class _Agrees(Check):
+    kind: str = "agrees"
+
+    def run(self, judging: Judging) -> Finding:
+        if judging.output.startswith(label := judging.case["label"]):
+            return Finding(1)
+        return Finding(0, f"The verdict is wrong: people said {label}. {judging.case.get('note', '')}".strip())
+
+
+def evolve_rubric(
+    subject: Subject, rows: Rows | None, check: str | None, options: Options, listener: Callable[[Event], None]
+) -> RubricReport:
+    labels, judge = labels_for(subject, rows)
+    name, rubric = _rubric(judge, check)
+    shelf, by_id = (
+        f"{subject.name}/labels",
+        {digest([label.case.content_digest, label.output]): label for label in labels},
+    )
+    cases = [_as_case(key, label, name) for key, label in by_id.items()]
+    table, generation = subject.ledger.splits.extend(
+        shelf, lambda stored: assign(cases, [], stored, "The labels"), store=True
+    )
+    family = families(cases)
+    placed = [replace(case, split=split_of(case, table), group=family[keys_of(case)[0]]) for case in cases]
+    train, val, test = (tuple(case for case in placed if case.split == split) for split in ("train", "val", "test"))
+    if not (train and val and test):
+        raise InputError(
+            f"The labels give {len(train)} train, {len(val)} val and {len(test)} test cases. Add new ones."
+        )
+    check_budget(options.budget, len(train), len(val))
+
+    # The run is named for all that shapes it, so the same command again replays the journal: that is its resume.
+    models, uncapped = [*judge.panel, subject.reflector], replace(options, max_tokens=None, max_cost=None)
+    shape = [shelf, generation, placed, judge.describe(), subject.prepare_source, name, uncapped]
+    run = f"rubric-{digest([shape, [model.spec.behaviour for model in models]])[:12]}"
+    operation = Operation(
+        run, subject.ledger.calls, Budget(options.max_tokens, options.max_cost), halts=True, resume=True
+    )
+    operation.require_prices(models)
+    if operation.budget.capped:  # half as much again allows for the rubric's growth
+        worst = (judge.worst_case(by_id[case.id].case, len(by_id[case.id].output.encode()) // 6 + 1) for case in test)
+        operation.budget.set_aside(sum(worst, Usage()) * 3)
+    listener(Progress("loading"))
+    operation.probe(models)
+
+    agrees, seed = Judge([_Agrees()], threshold=1), Candidate({WORDING: as_wording(rubric)})
+
+    def evaluator(purpose: Purpose, limit: int) -> Evaluator:
+        runner, step = (
+            _Judging(judge, name, rubric, by_id, purpose),
+            partial(Progress, "search" if purpose == "search" else "test"),
+        )
+        return Evaluator(
+            runner, agrees, operation.at(purpose), subject.judge_workers, limit, lambda *at: listener(step(*at))
+        )
+
+    searching, proving = evaluator("search", options.budget), evaluator("measure", 2 * len(test))
+    proposer = Proposer(["reflector"], train, agrees, subject.reflector, options.seed)
+    search = Search(Problem(seed, train, val), searching, proposer, Guards(), random_seed=options.seed, emit=listener)
+    choice = choose(search, load_optimizer(options.optimizer, subject.root), searching)
+    operation.budget.set_aside(Usage())
+    spend = partial(subject.ledger.splits.spend_look, shelf, generation, run, partial(can_prove, test))
+    proof, wording = sealed_test(proving, seed, choice, test, (), spend), choice.candidate.components[WORDING]
+    path = subject.state_folder / "candidates" / run / "rubric.yaml"
+    if better := choice.gained and reworded(rubric, wording):
+        entry = [{"kind": "rubric", **better.model_dump(mode="json", exclude_defaults=True, exclude={"optional"})}]
+        write_atomically(path, yaml.safe_dump(entry, sort_keys=False, allow_unicode=True).encode())
+    return RubricReport(
+        run,
+        subject.name,
+        name,
+        proof.outcome,
+        proof.reason.replace("live skill", "present rubric"),
+        str(path) if better else None,
+        choice.candidate.edits,
+        tuple(labelled_diff(seed.components[WORDING], wording, (name, "the candidate"), choice.candidate.edits)),
+        Rollouts(choice.rollouts, proving.rollouts),
+        choice.validation,
+        proof.test,
+        subject.ledger.calls.usage(run),
+    )
+
+
+def _rubric(judge: Judge, wanted: str | None) -> tuple[str, Rubric]:
+    rubrics = {name: check for name, check in judge.checks.items() if isinstance(check, Rubric)}
+    names: Sequence[str] = [name for name in rubrics if wanted in (None, name)]
+    if len(names) != 1:
+        raise InputError(f"--evolve needs one rubric, named with --check. {suggestion(wanted or '', rubrics)}")
+    return names[0], rubrics[names[0]]
+
+
+def _as_case(key: str, label: Label, check: str) -> Case:
+    asked = "\n".join(turn.content for turn in label.case.prompt)
+    fields = {"label": "pass" if label.by_check.get(check, label.good) else "fail", "note": label.note}
+    text = f"The text to judge:\n{label.output}\n\nIt was written for this request:\n{asked}"
+    return Case(text, key, split=label.case.split, group=label.group, fields=fields, origin=label.case.origin)
