@@ -69,7 +69,7 @@ def main():
     parser.add_argument("--size", type=int, default=30, help="texts from each set")
     parser.add_argument("--model", help="another model, such as openai/gpt-4.1-mini")
     given = parser.parse_args()
-    # An embedded model reads 4,000 characters a call, and slowly, so it gets the nearest 8,000.
+    # An embedded model reads 4,000 characters a call, and slowly, so it gets the nearest two calls' worth.
     check = {"kind": "grounding"} | ({} if given.model else {"max_source_chars": 7000})
     judge = burnish.Judge([check], model=given.model or MODEL)
     for measure in (klue_nli, bump, wice):

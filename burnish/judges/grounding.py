@@ -62,7 +62,7 @@ class Grounding(ModelCheck):
         closest = max((tally.counts for _, tally in results), key=min, default=None)
         fix = judging.say("State only what the sources say.", "출처에 있는 내용만 쓰세요.")
         score = 1 - len(flags) / len(claims) if claims else 1
-        return Finding(score, _feedback(judging, flags, len(claims)), fix, flags=flags, votes=closest)
+        return Finding(score, _feedback(judging, flags, len(claims)) if claims else "", fix, flags=flags, votes=closest)
 
     def _label(
         self, judging: Judging, batch: dict[str, str], first: Mapping[str, Tally], poll: Poll
