@@ -6,6 +6,7 @@ from pydantic import PlainValidator, ValidationInfo
 
 from burnish.errors import suggestion
 from burnish.judges.check import Check
+from burnish.judges.facts import Facts
 from burnish.judges.python import Python
 from burnish.judges.rubric import Rubric
 from burnish.judges.structure import JsonSchema, Regex
@@ -15,6 +16,7 @@ KINDS: dict[str, type[Check]] = {
     "banned_phrases": BannedPhrases,
     "covers": Covers,
     "exact_match": ExactMatch,
+    "facts": Facts,
     "json_schema": JsonSchema,
     "length": Length,
     "python": Python,

@@ -1,0 +1,270 @@
+"""Whether an amount is in the sources, is a confused copy of one that is, or is merely absent.
+
+An amount is confused when a source has the same figure in another unit, currency or scale, about the same thing.
+The likelier it is that two figures match by chance, the more words their sentences must share.
+"""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import combinations, islice, product
+from typing import NamedTuple
+
+from burnish.language.amounts import Amount, Reading, amounts, normalized
+from burnish.language.passages import Surroundings, sentence_at, surroundings
+
+_MOST_CANDIDATES = 200
+"""Keeps the time linear when a source repeats one figure."""
+_VERBATIM = 5
+"""The affinity of a passage that was copied."""
+
+
+class Place(NamedTuple):
+    """An amount in its text."""
+
+    index: "Index"
+    number: int
+
+    @property
+    def amount(self) -> Amount:
+        return self.index.amounts[self.number]
+
+    @property
+    def written(self) -> str:
+        return self.index.text[self.amount.start : self.amount.end]
+
+    @property
+    def quoted(self) -> str:
+        """With the period of a rate, which may be all that differs."""
+        return f"{self.written} ({self.amount.per})" if self.amount.per else self.written
+
+    @property
+    def sentence(self) -> str:
+        return sentence_at(self.index.text, self.amount.start, self.amount.end)
+
+    @property
+    def around(self) -> Surroundings:
+        return self.index.around(self.number)
+
+
+class Index:
+    """The amounts of one text, by size."""
+
+    def __init__(self, text: str) -> None:
+        self.text = normalized(text)
+        self.amounts = amounts(self.text)
+        self.dimensions = Counter(_dimension(a.readings[0]) for a in self.amounts if not (a.label or a.vague))
+        self._around: dict[int, Surroundings] = {}
+        sizes: dict[str, set[tuple[float, int]]] = defaultdict(set)
+        for number, amount in enumerate(self.amounts):
+            for value, unit in amount.readings:
+                sizes["written"].add((value, number))
+                if unit:
+                    sizes[unit.dimension].add((unit.in_base(value), number))
+            if amount.scale > 1:
+                sizes["digits"].add((_nonzero_digits(amount.value), number))
+        self._sizes = {name: sorted(pairs) for name, pairs in sizes.items()}
+
+    def places(self) -> Iterator[Place]:
+        return (Place(self, number) for number in range(len(self.amounts)))
+
+    def around(self, number: int) -> Surroundings:
+        if number not in self._around:
+            self._around[number] = surroundings(self.text, self.amounts[number].start, self.amounts[number].end)
+        return self._around[number]
+
+    def near(self, key: str, value: float, margin: float) -> Iterator[Place]:
+        """From `value` outwards."""
+        pairs, margin = self._sizes.get(key, []), margin + abs(value) * 1e-9
+        low, high = bisect_left(pairs, (value - margin, -1)), bisect_right(pairs, (value + margin, math.inf))
+        middle = bisect_left(pairs, (value - abs(value) * 1e-9, -1), low, high)
+        for at in range(max(low, middle - _MOST_CANDIDATES), min(high, middle + _MOST_CANDIDATES)):
+            yield Place(self, pairs[at][1])
+
+
+indexed = lru_cache(maxsize=64)(Index)
+
+
+class Match(NamedTuple):
+    place: Place
+    found: bool
+    confusion: str | None = None
+    """`scale`, `unit` or `currency`."""
+    rival: Place | None = None
+    """What the source has instead."""
+
+
+def compare(draft: Sequence[Index], sources: Sequence[Index]) -> list[list[Match]]:
+    """For each sentence of the draft, what became of each of its amounts."""
+    support = {place: _support(place.amount, sources) for sentence in draft for place in sentence.places()}
+    quoted: dict[Place, list[Place]] = defaultdict(list)
+    for place, found in support.items():
+        for source in found:
+            quoted[source].append(place)
+    return [[_match(place, support[place], quoted, sources) for place in sentence.places()] for sentence in draft]
+
+
+def _match(place: Place, support: list[Place], quoted: dict[Place, list[Place]], sources: Sequence[Index]) -> Match:
+    best, highest = Match(place, bool(support)), -1
+    if place.amount.label or len(support) >= _MOST_CANDIDATES:
+        return best
+    to_beat = None
+    for rival in islice((rival for rival in _rivals(place.amount, sources) if rival not in support), _MOST_CANDIDATES):
+        if not (confusion := _confusion(place.amount, rival.amount)):
+            continue
+        affinity = _affinity(place, rival)
+        if to_beat is None:
+            to_beat = max((_affinity_to_beat(place, source) for source in support), default=0)
+        if affinity <= highest or affinity < max(to_beat, _affinity_needed(place, rival, confusion, sources)):
+            continue
+        if any(_affinity(other, rival) >= affinity - 1 for other in quoted.get(rival, ())[:20]):
+            continue  # the draft has that amount right, so this is another
+        if not _is_worked_out(place, rival, affinity):
+            best, highest = Match(place, False, confusion, rival), affinity
+    return best
+
+
+def _support(amount: Amount, sources: Sequence[Index]) -> list[Place]:
+    near: dict[Place, None] = {}
+    for index, (value, unit) in product(sources, amount.readings):
+        margin = _margin(amount, value)
+        near |= dict.fromkeys(index.near("written", value, margin))
+        if unit:
+            near |= dict.fromkeys(
+                index.near(unit.dimension, unit.in_base(value), _converted(amount, value) * unit.size)
+            )
+    return [place for place in near if _agree(amount, place.amount)]
+
+
+def _agree(ours: Amount, theirs: Amount) -> bool:
+    if ours.per and theirs.per and ours.per != theirs.per:
+        return False
+    for (value, unit), (other, other_unit) in product(ours.readings, theirs.readings):
+        if unit is None or other_unit is None or unit == other_unit:
+            exact = theirs.label or (theirs.vague and len(theirs.readings) == 1)
+            if abs(value - other) <= (0 if exact else _margin(ours, value)) + value * 1e-9:
+                return True
+        elif (unit.dimension, unit.currency) == (other_unit.dimension, other_unit.currency):
+            gap = abs(unit.in_base(value) - other_unit.in_base(other))
+            if gap <= _converted(ours, value) * unit.size and (value != other or gap <= value * unit.size * 0.02):
+                return True
+    return False
+
+
+def _margin(amount: Amount, value: float) -> float:
+    """How far from `value` a figure may be and still round to it."""
+    if amount.label or not value:
+        return 0
+    step = 10.0 ** (math.floor(math.log10(value) + 1e-9) - _precision(value) + 1)
+    if amount.hedged:
+        return min(max(step * 0.999, value * 0.03 if _precision(value) > 3 else 0), value * 0.25)
+    return min(step / 2, value * 0.25, 0.5 if value < 1000 else math.inf)
+
+
+def _converted(amount: Amount, value: float) -> float:
+    """A month is also 30 days, and a gigabyte 1,024 megabytes."""
+    return max(_margin(amount, value), value * (0.08 if _precision(value) == 1 else 0.03))
+
+
+def _rivals(amount: Amount, sources: Sequence[Index]) -> Iterator[Place]:
+    for index, value in product(sources, {value for value, _ in amount.readings if value}):
+        margin = _margin(amount, value) if _precision(value) > 1 else 0
+        yield from index.near("written", value, margin)
+        for power in (*range(1, 13), *range(-1, -13, -1)):
+            yield from index.near("written", value * 10.0**power, margin * 10.0**power)
+        if amount.scale > 1:
+            yield from index.near("digits", _nonzero_digits(value), 0)
+
+
+def _confusion(ours: Amount, theirs: Amount) -> str | None:
+    if theirs.label:
+        return None
+    kinds = set()
+    for (value, unit), (other, other_unit) in product(ours.readings, theirs.readings):
+        if not (value and other):
+            continue
+        shift = 10.0 ** round(math.log10(value / other))
+        same_figure = abs(value - other * shift) <= value * 1e-9 + (
+            _margin(ours, value) if _precision(value) > 1 else 0
+        )
+        if same_figure and shift == 1:
+            if unit and other_unit and unit != other_unit:
+                kinds.add(
+                    "currency" if unit.currency and other_unit.currency and unit.size == other_unit.size else "unit"
+                )
+            elif ours.per != theirs.per:
+                kinds.add("unit")
+        elif unit == other_unit or (not (unit and other_unit) and min(value, other) >= 1000):
+            regrouped = 1 < ours.scale != theirs.scale > 1 and _nonzero_digits(value) == _nonzero_digits(other) > 9
+            if (same_figure or regrouped) and not (ours.vague or theirs.vague):
+                kinds.add("scale")
+    return min(kinds, default=None)
+
+
+def _affinity(one: Place, other: Place) -> int:
+    """Two languages share only names, so a translation starts with some credit."""
+    return one.around.affinity(other.around) + (one.around.korean != other.around.korean)
+
+
+def _affinity_to_beat(place: Place, support: Place) -> int:
+    """A long source holds many figures. One that agrees counts unless the draft plainly copies another passage."""
+    if _dimension(place.amount.readings[0]) not in map(_dimension, support.amount.readings) or support.amount.label:
+        return _affinity(place, support) + 1
+    return max(_affinity(place, support) + 2, _VERBATIM)
+
+
+def _affinity_needed(place: Place, rival: Place, confusion: str, sources: Sequence[Index]) -> int:
+    ours, theirs = place.amount, rival.amount
+    dimensions = {*map(_dimension, ours.readings)}, {*map(_dimension, theirs.readings)}
+    shared = dimensions[0] & dimensions[1]
+    if confusion == "unit" and not shared and dimensions[0] | dimensions[1] != {"share", "points"}:
+        return _VERBATIM + 1
+    alike = sum(index.dimensions[_dimension(theirs.readings[0])] for index in sources)
+    needed = 3 - min(_precision(ours.value) - 1, 2) - (2 if alike <= 1 else alike <= 3) + (ours.vague or theirs.vague)
+    if confusion != "scale":
+        return needed - (shared != {"time"}) - (ours.value >= 1000)
+    if 1 < ours.scale != theirs.scale > 1 and math.isclose(ours.value / ours.scale, theirs.value / theirs.scale):
+        return needed - 2  # only the scale word differs
+    if max(ours.value, theirs.value) < 1000:
+        return max(needed + 2, 3)
+    counts_other_things = shared == {""} and place.around.after != rival.around.after
+    if counts_other_things and place.around.korean == rival.around.korean:
+        return max(needed + 1, 1)
+    return max(needed - (min(ours.value, theirs.value) >= 10_000), _precision(ours.value) == 1)
+
+
+def _is_worked_out(place: Place, rival: Place, affinity: int) -> bool:
+    """From 5% to 10% is 5 points, and ten at $5 cost $50."""
+    if affinity >= _VERBATIM and place.around[:2] == rival.around[:2]:
+        return False
+    value, dimension = place.amount.value, _dimension(place.amount.readings[0])
+    close = [a for a in rival.index.amounts[max(rival.number - 4, 0) : rival.number + 5] if not (a.label or a.vague)]
+    unit = rival.amount.readings[0].unit if dimension == "points" else place.amount.readings[0].unit
+    terms = [amount.value for amount in close if amount.readings[0].unit == unit]
+    results = [sum(chosen) for count in (2, 3, len(terms)) if count > 1 for chosen in combinations(terms, count)]
+    results += [abs(one - other) for one, other in combinations(terms, 2)]
+    if dimension == "share":
+        levels = [amount.value for amount in close if amount.value and _dimension(amount.readings[0]) != "points"]
+        results += [100 * abs(one - other) / one for one, other in combinations(levels, 2)]
+    counts = [
+        a.value for a in (*close, *place.index.amounts[:20]) if a.value > 1 and a not in (place.amount, rival.amount)
+    ]
+    if rival.amount.readings[0].unit == unit:
+        results += [result for count in counts for result in (rival.amount.value * count, rival.amount.value / count)]
+    return any(math.isclose(value, result, rel_tol=1e-6) for result in results)
+
+
+def _dimension(reading: Reading) -> str:
+    return reading.unit.dimension if reading.unit else ""
+
+
+def _precision(value: float) -> int:
+    """Its significant digits."""
+    return len(f"{value:.11e}".partition("e")[0].replace(".", "").rstrip("0")) or 1
+
+
+def _nonzero_digits(value: float) -> float:
+    """The same for 7조 6천억 and 7조 6천만."""
+    return float(f"{value:.14e}".partition("e")[0].replace(".", "").replace("0", "") or 0)

@@ -1,0 +1,85 @@
+"""Tense that disagrees with a date: `will open in 2019`, 2035년에 개장했다."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+from functools import lru_cache
+from typing import NamedTuple
+
+from burnish.language.dates import Period, periods
+from burnish.language.korean import HANGUL
+from burnish.language.passages import sentence_span, surroundings
+from burnish.language.tense import english, korean
+from burnish.language.tense.clause import Clause
+from burnish.language.words import is_korean
+
+_LONGEST_SENTENCE = 2000
+"""Anything longer is a table or a list."""
+_MOST_CANDIDATES = 500
+_SAME_STATEMENT = 4
+
+
+class Clash(NamedTuple):
+    written: str
+    tense: str
+    evidence: str = ""
+
+
+def clashes(sentence: str, today: date, sources: Sequence[str]) -> Iterator[Clash]:
+    """Where grammar leaves it open whether a date times the verb, only a source that says otherwise makes a clash."""
+    dated = periods(sentence, today) if len(sentence) <= _LONGEST_SENTENCE else []
+    for period in dated:
+        if (side := period.side(today)) is None:
+            continue
+        for clause in _clauses(sentence, period, dated):
+            if clause.tense == side:
+                continue
+            written = sentence[period.start : period.end]
+            if clause.certain and not _is_timed_by_another(sentence, period, clause, dated, today):
+                yield Clash(written, clause.tense)
+                break
+            if evidence := _contradiction(sentence, period, clause, today, sources):
+                yield Clash(written, clause.tense, evidence)
+                break
+
+
+def _clauses(sentence: str, period: Period, dated: Sequence[Period]) -> list[Clause]:
+    if HANGUL.search(sentence) and is_korean(sentence):
+        later = [other for other in dated if other.start >= period.end]
+        found = [korean.clause_of(sentence, period, later), korean.main_clause_of(sentence)]
+    else:
+        found = [english.clause_of(sentence, period)]
+    return [clause for clause in found if clause]
+
+
+def _is_timed_by_another(sentence: str, period: Period, clause: Clause, dated: Sequence[Period], today: date) -> bool:
+    """As in `will rise from $5 in 2020 to $9 in 2040`, or a range that reaches past today."""
+    for other in dated:
+        if other.side(today) != period.side(today):
+            between = sentence[min(other.end, period.end) : max(other.start, period.start)]
+            if len(between) <= 5 or any(c[:2] == clause[:2] for c in _clauses(sentence, other, dated)[:1]):
+                return True
+    return False
+
+
+_periods_of_source = lru_cache(maxsize=64)(periods)
+
+
+def _contradiction(sentence: str, period: Period, clause: Clause, today: date, sources: Sequence[str]) -> str:
+    """A source's sentence with the same verb, and either the other tense or a date on the other side of today."""
+    theirs = [(text, other) for text in sources for other in _periods_of_source(text, today)]
+    same = [(text, other) for text, other in theirs if other.first <= period.last and period.first <= other.last]
+    ours = surroundings(sentence, period.start, period.end)
+    candidates = same or [(text, other) for text, other in theirs if other.side(today) != period.side(today)]
+    evidence = ""
+    for text, other in candidates[:_MOST_CANDIDATES]:
+        around = surroundings(text, other.start, other.end)
+        if ours.affinity(around) < _SAME_STATEMENT or (not same and ours[:2] != around[:2]):
+            continue
+        left, right = sentence_span(text, other.start, other.end)
+        passage, moved = text[left:right], other._replace(start=other.start - left, end=other.end - left)
+        tenses = {c.tense for c in _clauses(passage, moved, [moved]) if c.verb[:3] == clause.verb[:3]}
+        if same and clause.tense in tenses:
+            return ""
+        if tenses and (same or clause.tense in tenses):
+            evidence = evidence or passage.strip()
+    return evidence
