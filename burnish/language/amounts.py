@@ -55,7 +55,7 @@ _LABEL = re.compile(
     r"|(?<!\d)\d++(?:st|nd|rd|th)\b|(?<![\d.])\d\d?(?:\.\d\d)? ?[ap]\.?m\b|(?<!\d)0\d++(?:[- ]\d{3,4}){0,3}"
     r"|(?:#|\bNo\. ?|(?<![가-힣])제 ?|\b(?i:version|room|flight|route|page|chapter|section|order|model|id) )\d++(?:\.\d++)?"
     r"|(?<!\d)\d\d? ?시(?!간)(?: ?\d\d?분)?|(?:지난|오는|이달|지난달|내달|매월|매달) \d\d?일(?!간| 동안)"
-    r"|(?<![\d.,])\d++(?:번|호|층|위|차|기|분기|학년|세기|세대|주년)"
+    r"|\(\d{2,3}\) ?\d{3,4}-\d{4}|\+\d{1,3}(?:[ -]\d{2,4}){2,4}|(?<![\d.,])\d++(?:번|호|층|위|차|기|분기|학년|세기|세대|주년)"
 )
 _CITATION = re.compile(r"\[\^?\d{1,3}(?:, ?\d{1,3}){0,9}\]")
 _DAYS = {"하루": 1, "이틀": 2, "사흘": 3, "나흘": 4, "닷새": 5, "엿새": 6, "열흘": 10, "보름": 15}
@@ -68,7 +68,7 @@ _HEDGE_BEFORE = re.compile(
 _HEDGE_AFTER = re.compile(
     r"여|\+|[^.,\d]{0,5}(?:이상|이하|미만|정도|가량|남짓|쯤|넘|가까|안팎|내외|돌파|육박|or so|or more)"
 )
-_PERIODS = {"hour": "hourly 시급 시간당", "day": "daily 일당 하루 매일", "week": "weekly 주급 주당 매주"}
+_PERIODS = {"hour": "hourly 시급 시간당", "day": "daily 일당 하루 매일", "week": "weekly 주 주급 주당 매주"}
 _PERIODS |= {"month": "monthly 월 월급 매월 매달 월간", "year": "annually yearly annum 연 연봉 연간 매년"}
 _RATES = {word: f"per {name}" for name, words in _PERIODS.items() for word in (name, *words.split())}
 _RATE_AFTER = re.compile(
@@ -78,6 +78,11 @@ _RATE_BEFORE = re.compile(
     rf"(?<![\w])({any_of(w for w in _RATES if not w.isascii())})[은는이에]? (?:약 |평균 |최대 )?$"
 )
 _RANGE = re.compile(r" ?[-–—~] ?| to | and | or |에서 | 내지 ")
+_HEADING = re.compile(
+    r"(?:[(\[]|\bin[ _]|_)(?:[$£€] ?|[A-Z]{3} )?(?P<en>thousand|[mb]illion|trillion|cent)s?(?![a-z])"
+    r"|(?:단위 ?:? ?|\()(?P<ko>[십백천만억조]{1,2}) ?(?:원|명|달러|개|건|톤|\))",
+    re.IGNORECASE,
+)
 _MARKUP = re.compile(r"\*{1,3}|`")
 
 
@@ -104,7 +109,21 @@ def amounts(text: str) -> list[Amount]:
     found.sort(key=lambda amount: amount.start)
     for at in range(len(found) - 1, 0, -1):
         found[at - 1], found[at] = _joined(text, found[at - 1], found[at])
-    return found
+    scales = _declared_scales(text)
+    return [_rescaled(amount, scales) for amount in found] if scales else found
+
+
+def _declared_scales(text: str) -> set[float]:
+    """A table gives its scale once, in a heading: (in millions), 단위: 억 원, or a key such as `price_cents`."""
+    words = {(heading["en"] or heading["ko"]).lower() for heading in _HEADING.finditer(text)}
+    return {0.01 if word == "cent" else n.values[0] for word in words for n in numerals(f"1{word}")}
+
+
+def _rescaled(amount: Amount, scales: set[float]) -> Amount:
+    if amount.label or amount.scale > 1:
+        return amount
+    scaled = (Reading(value * scale, unit) for scale in sorted(scales) for value, unit in amount.readings)
+    return replace(amount, readings=(*amount.readings, *scaled))
 
 
 def _labels(text: str) -> Iterator[tuple[int, int, list[float]]]:

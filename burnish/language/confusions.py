@@ -163,6 +163,11 @@ def _margin(amount: Amount, value: float) -> float:
     return min(step / 2, value * 0.25, 0.5 if value < 1000 else math.inf)
 
 
+def _fine_margin(amount: Amount, value: float) -> float:
+    """Too many figures round to a single digit for that to show where one came from."""
+    return _margin(amount, value) if _precision(value) > 1 else 0
+
+
 def _converted(amount: Amount, value: float) -> float:
     """A month is also 30 days, and a gigabyte 1,024 megabytes."""
     return max(_margin(amount, value), value * (0.08 if _precision(value) == 1 else 0.03))
@@ -170,7 +175,7 @@ def _converted(amount: Amount, value: float) -> float:
 
 def _rivals(amount: Amount, sources: Sequence[Index]) -> Iterator[Place]:
     for index, value in product(sources, {value for value, _ in amount.readings if value}):
-        margin = _margin(amount, value) if _precision(value) > 1 else 0
+        margin = _fine_margin(amount, value)
         yield from index.near("written", value, margin)
         for power in (*range(1, 13), *range(-1, -13, -1)):
             yield from index.near("written", value * 10.0**power, margin * 10.0**power)
@@ -181,26 +186,25 @@ def _rivals(amount: Amount, sources: Sequence[Index]) -> Iterator[Place]:
 def _confusion(ours: Amount, theirs: Amount) -> str | None:
     if theirs.label:
         return None
-    kinds = set()
-    for (value, unit), (other, other_unit) in product(ours.readings, theirs.readings):
-        if not (value and other):
-            continue
-        shift = 10.0 ** round(math.log10(value / other))
-        same_figure = abs(value - other * shift) <= value * 1e-9 + (
-            _margin(ours, value) if _precision(value) > 1 else 0
-        )
-        if same_figure and shift == 1:
-            if unit and other_unit and unit != other_unit:
-                kinds.add(
-                    "currency" if unit.currency and other_unit.currency and unit.size == other_unit.size else "unit"
-                )
-            elif ours.per != theirs.per:
-                kinds.add("unit")
-        elif unit == other_unit or (not (unit and other_unit) and min(value, other) >= 1000):
-            regrouped = 1 < ours.scale != theirs.scale > 1 and _nonzero_digits(value) == _nonzero_digits(other) > 9
-            if (same_figure or regrouped) and not (ours.vague or theirs.vague):
-                kinds.add("scale")
-    return min(kinds, default=None)
+    pairs = [(one, other) for one, other in product(ours.readings, theirs.readings) if one.value and other.value]
+    alike = [(one, other) for one, other in pairs if one.unit and one.unit == other.unit]  # $ is any dollar
+    return min(filter(None, (_difference(ours, theirs, *pair) for pair in alike or pairs)), default=None)
+
+
+def _difference(ours: Amount, theirs: Amount, one: Reading, other: Reading) -> str | None:
+    value, unit = one
+    shift = 10.0 ** round(math.log10(value / other.value))
+    same_figure = abs(value - other.value * shift) <= value * 1e-9 + _fine_margin(ours, value)
+    if same_figure and shift == 1:
+        if unit and other.unit and unit != other.unit:
+            return "currency" if unit.currency and other.unit.currency and unit.size == other.unit.size else "unit"
+        return "unit" if ours.per and theirs.per and ours.per != theirs.per else None
+    if ours.vague or theirs.vague:
+        return None
+    if unit != other.unit and ((unit and other.unit) or min(value, other.value) < 1000):
+        return None
+    regrouped = min(ours.scale, theirs.scale) > 1 and _nonzero_digits(value) == _nonzero_digits(other.value) > 9
+    return "scale" if same_figure or (regrouped and ours.scale != theirs.scale) else None
 
 
 def _affinity(one: Place, other: Place) -> int:
@@ -229,9 +233,9 @@ def _affinity_needed(place: Place, rival: Place, confusion: str, sources: Sequen
         return needed - 2  # only the scale word differs
     if max(ours.value, theirs.value) < 1000:
         return max(needed + 2, 3)
-    counts_other_things = shared == {""} and place.around.after != rival.around.after
-    if counts_other_things and place.around.korean == rival.around.korean:
-        return max(needed + 1, 1)
+    here, there, letters = place.around, rival.around, 1 if place.around.korean else 5
+    if shared == {""} and here.korean == there.korean and here.after[:letters] != there.after[:letters]:
+        return 3  # they count different things, as 200 staff and 2,000 customers do
     return max(needed - (min(ours.value, theirs.value) >= 10_000), _precision(ours.value) == 1)
 
 

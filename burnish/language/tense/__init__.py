@@ -73,7 +73,7 @@ def _contradiction(sentence: str, period: Period, clause: Clause, today: date, s
     evidence = ""
     for text, other in candidates[:_MOST_CANDIDATES]:
         around = surroundings(text, other.start, other.end)
-        if ours.affinity(around) < _SAME_STATEMENT or (not same and ours[:2] != around[:2]):
+        if ours.affinity(around) < min(_SAME_STATEMENT, len(ours.near) + 2) or (not same and ours[:2] != around[:2]):
             continue
         left, right = sentence_span(text, other.start, other.end)
         passage, moved = text[left:right], other._replace(start=other.start - left, end=other.end - left)

@@ -9,3 +9,8 @@ class Clause(NamedTuple):
     """The start of its verb, the same in every tense."""
     certain: bool
     """The date says when the verb happens. In `unveiled the 2030 model` it does not."""
+
+
+def is_quoted(sentence: str, at: int) -> bool:
+    """A quotation keeps the tense of its own day."""
+    return sentence.count('"', 0, at) % 2 == 1 or sentence.count("“", 0, at) > sentence.count("”", 0, at)

@@ -3,7 +3,7 @@
 import re
 
 from burnish.language.dates import Period
-from burnish.language.tense.clause import Clause
+from burnish.language.tense.clause import Clause, is_quoted
 
 _PAIRS = (
     "was:be were:be had:have did:do began:begin became:become came:come went:go took:take made:make gave:give won:win "
@@ -28,7 +28,7 @@ _VERB = re.compile(
         |\bto\ (?:be\ \w+|(?!the\b|an?\b|his\b|her\b|its\b|their\b)[a-z]+)
         |\b(?:[a-z]{{2,20}}ing|opens|begins|starts|ends|runs|expires|takes|comes|goes|arrives|closes|launches)\b)
     |(?P<past>\b(?:(?:was|were|had|did|has|have)\ {_ADVERBS.replace(" ", "[ ]")}(?:been\ )?)?
-        (?P<done>[a-z]{{1,20}}[a-df-z]ed|agreed|freed|{"|".join(_IRREGULAR)})\b)""",
+        (?P<done>(?:^[A-Z](?=[a-z]+ed\ (?:in|on|by|at)\b))?[a-z]{{1,20}}[a-df-z]ed|agreed|freed|^Born|^Built|^Held|{"|".join(_IRREGULAR)})\b)""",
     re.VERBOSE,
 )
 _NOT_VERBS = frozenset({"hundred", "red", "bed", "shed", "sacred", "naked", "united", "limited"})
@@ -45,8 +45,8 @@ _PREPOSITION = re.compile(
 _EITHER_WAY = ("in", "on", "at", "during", "through", "throughout", "between", "as of")
 _PLACING = {"past": (*_EITHER_WAY, "since", "from"), "future": (*_EITHER_WAY, "by", "until", "till", "before", "from")}
 _NO_NOUN_FOLLOWS = re.compile(
-    r" ?(?:$|[^\w\s'’\"“-]|(?:and|or|but|at|in|on|to|by|for|with|as|after|before|when|while|from|under|the|an?|that"
-    r"|because|following|during|until|through|aged|where|due|amid|despite|if|so|\w+ing)\b)"
+    r" *(?:$|[^\w\s'’\"“-]|(?:and|or|but|at|in|on|to|by|for|with|as|after|before|when|while|from|under|the|an?|that"
+    r"|because|following|during|until|through|aged|where|due|amid|despite|if|so|but|is|was|were|will|\w+ing)\b)"
 )
 _LOOKS_AHEAD = re.compile(
     r"\b(?:plan|schedul|reschedul|expect|target|goal|aim|forecast|project(?:ed|ion)|predict|estimat|anticipat|due\b"
@@ -54,57 +54,66 @@ _LOOKS_AHEAD = re.compile(
     r"|cancel|called|effective|valid|upcoming|next\b|future|set\b|budget|warn|hop(?:e|ing)|eligib|qualif|ticket)",
     re.IGNORECASE,
 )
-_ARRANGES = re.compile("anno|said|say|tell|conf|agre|appr|orde|sign|awar|sele|choo|pick|secu|rene|offe|move|unve|ask")
+_ARRANGES = re.compile(
+    "anno|say|tell|conf|agre|appr|orde|sign|awar|sele|choo|pick|secu|rene|offe|move|unve|ask|find|upda|chan|buy|purc"
+    "|add|crea|upgr|down|swit|arra|pay|send|chec|need|want|requ|ment|list|modi|regi|rent|hire|keep|save|disc|prep"
+)
+_BOOKABLE = re.compile(r"\b(?:flight|appointment|seat|trip|slot|delivery|departure|table|room|stay|reminder)s?\b")
 _LOOKS_BACK = re.compile(
-    r"\b(?:than|compared?|versus|vs|anniversary|commemorat\w+|remember\w*|levels?|unlike|as in|as it|back|set in"
+    r"\b(?:than|compared?|versus|vs|anniversary|commemorat\w+|remember\w*|levels?|unlike|(?:after|for|of|since) \w+ing|as in|as it|back|set in"
     r"|(?:up|down) (?:from|on)|(?:results|earnings|figures|data|records|sales|events|purchases|losses) (?:from|in|on)"
     r"|(?:its|his|her|their|the) (?:\w+ )?(?:founding|death|birth|win|victory|defeat|loss|attack|crash|role|work) (?:in|on))\b"
 )
+_ASIDE = re.compile(r"\([^()]{0,200}\)")
+_OPENING = re.compile(r"(?:^|[;,] (?:and|but)|[;:]|^\w+,|^But|^And) ?$")
+_ALONGSIDE = re.compile(r"\b(?:after|before|while|by) $")
 _REPORTED = re.compile(r"\b(?:said|announced|told|wrote|predicted|promised|reported|stated|claimed|thought)\b")
 
 
 def clause_of(sentence: str, period: Period) -> Clause | None:
-    start, end = period.start, period.end
-    left = max((found.end() for found in _BOUNDARY.finditer(sentence, 0, start)), default=0)
-    right = found.start() if (found := _BOUNDARY.search(sentence, end)) else len(sentence)
-    preposition = _PREPOSITION.search(sentence, max(start - 60, 0), start)
-    lead = preposition.start() if preposition else start
-    fronted = bool(re.search(r"(?:^|[;,] (?:and|but)|;|^\w+,) ?$", sentence[max(lead - 20, 0) : lead])) and (
-        lead < 20 or not sentence[max(lead - 20, 0) : lead].isalpha()
-    )
+    sentence = _ASIDE.sub(lambda aside: _blanked(aside, period), sentence)
+    preposition = _PREPOSITION.search(sentence, max(period.start - 60, 0), period.start)
+    lead = preposition.start() if preposition else period.start
+    fronted = bool(_OPENING.search(sentence, max(lead - 20, 0), lead))
+    left = max((found.end() for found in _BOUNDARY.finditer(sentence, 0, lead)), default=0)
     earlier = [] if fronted else _verbs(sentence, left, lead)
-    later = [verb for verb in _verbs(sentence, end, len(sentence) if fronted else right) if not _is_nonfinite(verb)]
-    verb = _governor(earlier) if earlier else later[0] if later else None
+    right = None if fronted else _BOUNDARY.search(sentence, period.end)
+    later = [v for v in _verbs(sentence, period.end, right.start() if right else len(sentence)) if _is_finite(v)]
+    verb = next((verb for verb in reversed(earlier) if _is_finite(verb)), None if earlier or not later else later[0])
     if verb is None or verb["other"]:
         return None
-    word = verb["coming"] or verb["done"] or verb[0].split()[-1]
+    word = (verb["coming"] or verb["done"] or verb[0].split()[-1]).lower()
     clause = Clause("future" if verb["future"] else "past", _IRREGULAR.get(word, word).removesuffix("ed")[:4], False)
-    if _is_quoted(sentence, start) or (verb["future"] and _REPORTED.search(sentence, 0, verb.start())):
-        return None
     placing = preposition[1].lower() if preposition else None
     if placing == "for" and verb["future"] and not verb["coming"]:
         placing = "on"  # is scheduled for
-    adverbial = placing in _PLACING[clause.tense] or (
-        period.relative and not placing and not sentence[:start].endswith(("of ", "to "))
-    )
-    modifies = sentence[end : end + 2] in ("'s", "’s") or not (
-        fronted or not earlier or _NO_NOUN_FOLLOWS.match(sentence, end)
-    )
-    if not adverbial or modifies or not (fronted or earlier):
+    if not _is_adverbial(sentence, period, placing, clause, fronted) or is_quoted(sentence, period.start):
         return clause
-    between = sentence[verb.start() : start] if earlier else verb[0]
+    between = sentence[verb.end() : lead] if earlier else ""
     if verb["future"]:
-        looks_back = _LOOKS_BACK.search(sentence[verb.start() : start]) or (
-            placing == "from" and len(between.split()) > 5
-        )
-        return clause._replace(certain=not looks_back and not (period.relative and placing == "from"))
-    arranged = earlier and _ARRANGES.match(clause.verb) and sentence[verb.end() : lead].strip()
-    is_participle = (
-        verb[0] == word
-        and re.search(r"(?:^|, )$", sentence[: verb.start()]) is None
-        and any(v["future"] for v in later)
+        looks_back = _LOOKS_BACK.search(f"{between}{placing}") or (placing == "from" and len(between.split()) > 2)
+        return clause._replace(certain=not (looks_back or _REPORTED.search(sentence, 0, verb.start())))
+    looks_ahead = (
+        _LOOKS_AHEAD.search(verb[0] + between)
+        or _BOOKABLE.search(between)
+        or (between.strip() and _ARRANGES.match(clause.verb))
+        or (verb[0].startswith(("has ", "have ")) and placing != "since")  # the present perfect takes no date
+        or any(v.start() > verb.start() and not _ALONGSIDE.search(sentence, 0, v.start()) for v in earlier)
+        or (verb[0].lower() == word and any(v["future"] for v in later))  # cars sold in 2035 will be electric
     )
-    return clause._replace(certain=not (arranged or is_participle or _LOOKS_AHEAD.search(between)))
+    return clause._replace(certain=not looks_ahead)
+
+
+def _blanked(aside: re.Match[str], period: Period) -> str:
+    return aside[0] if aside.start() < period.start < aside.end() else " " * len(aside[0])
+
+
+def _is_adverbial(sentence: str, period: Period, placing: str | None, clause: Clause, fronted: bool) -> bool:
+    if sentence.startswith(("'s", "’s"), period.end) or not (fronted or _NO_NOUN_FOLLOWS.match(sentence, period.end)):
+        return False
+    if period.relative and placing in (None, "from"):
+        return placing is None and not sentence.endswith(("of ", "to "), 0, period.start)
+    return placing in _PLACING[clause.tense]
 
 
 def _verbs(sentence: str, start: int, end: int) -> list[re.Match[str]]:
@@ -121,23 +130,5 @@ def _verbs(sentence: str, start: int, end: int) -> list[re.Match[str]]:
     ]
 
 
-def _is_nonfinite(verb: re.Match[str]) -> bool:
-    return bool(verb["other"]) and (verb[0].startswith("to ") or (" " not in verb[0] and verb[0].endswith("ing")))
-
-
-def _governor(verbs: list[re.Match[str]]) -> re.Match[str]:
-    """The nearest. But what follows `will` in `will fly to join them` or `will start selling` is still to come."""
-    finite = [verb for verb in verbs if not _is_nonfinite(verb)]
-    if (
-        finite
-        and finite[-1]["future"]
-        and not re.search(r"\b(?:after|for|of|since) \w+ing", verbs[-1].string[finite[-1].end() : verbs[-1].end()])
-    ):
-        return finite[-1]
-    return verbs[-1]
-
-
-def _is_quoted(sentence: str, at: int) -> bool:
-    """A quotation keeps the tense of its own day."""
-    before = sentence[:at]
-    return before.count('"') % 2 == 1 or before.count("“") > before.count("”")
+def _is_finite(verb: re.Match[str]) -> bool:
+    return not verb["other"] or not (verb[0].startswith("to ") or (" " not in verb[0] and verb[0].endswith("ing")))

@@ -6,18 +6,22 @@ from typing import Literal, NamedTuple
 
 from burnish.language.dates import Period
 from burnish.language.korean import Morpheme, morphemes
-from burnish.language.tense.clause import Clause
+from burnish.language.tense.clause import Clause, is_quoted
 
 _INTENTIONS = frozenset({"예정", "계획", "전망", "방침"})
-_PART = r"(?: ?(?:초|말|중순?|[상하]순|[상하]반기|봄|여름|가을|겨울|[1-4]분기|오[전후]|새벽|아침|저녁|밤|\d\d?시)(?![가-힣])|"
-_PART += r" ?(?:초|말|중순?|[상하]순|[상하]반기|봄|여름|가을|겨울|[1-4]분기|오[전후]|새벽|아침|저녁|밤|\d\d?시)(?=에|부터|까지)){0,3}"
-_PARTICLE = re.compile(rf"{_PART}(?P<particle>에는|에도|에야|엔|에(?![가-힣])|부터|까지|,|[가-힣]*)")
+_SEQUENCE = frozenset({"고", "어", "아", "여", "어서", "아서", "며", "으며", "면서", "으면서"})
+_QUOTING = ("다고", "라고", "다며", "다면")
+_PARTICLE = re.compile(
+    r"(?: ?(?:초|말|중순?|[상하]순|[상하]반기|봄|여름|가을|겨울|[1-4]분기|오[전후]|새벽|아침|저녁|밤|\d\d?시)"
+    r"(?=[^가-힣]|에|부터|까지)){0,3}(?P<particle>,|[가-힣]*)"
+)
 _DATED_THINGS = re.compile(
-    r" ?(?:기준|대비|이후|이래|이전|수준|실적|예산|매출|자료|통계|결과|보고서|요금|급여|일정|분\b|호\b|자\b|생\b|[가-힣]+분[을의은이])"
+    r" ?(?:기준|대비|이후|이래|이전|수준|실적|예산|매출|자료|통계|결과|보고서|요금|급여|일정|항공편|티켓|좌석|주문|결제"
+    r"|[분호자생]\b|[가-힣]{0,6}분[을의은이])"
 )
 _LOOKS_AHEAD = re.compile(
     "예정|계획|목표|전망|예상|예측|추산|추정|예약|예매|예고|연기|연장|미뤄|미루|미뤘|늦[추췄춰]|앞당|앞두|앞둔|취소|유예|"
-    "확정|결정|약속|합의|기로|만료|기한|마감|대비|잡[았혔]"
+    "확정|결정|약속|합의|기로|만료|기한|마감|대비|잡[았혔]|변경|조회|찾았|신청"
 )
 _ORIGIN = re.compile(r"(?:^|\s)(?:(?P<past>지난)|다가오는|오는) $")
 
@@ -32,10 +36,9 @@ class _Predicate(NamedTuple):
 
 def clause_of(sentence: str, period: Period, later: Sequence[Period]) -> Clause | None:
     """`later` holds the dates after this one. Each claims the predicates that follow it."""
-    before = sentence[: period.start]
-    if before.count('"') % 2 or before.count("“") > before.count("”"):
+    if is_quoted(sentence, period.start):
         return None
-    if not period.relative and (origin := _ORIGIN.search(before[-8:])):
+    if not period.relative and (origin := _ORIGIN.search(sentence, max(period.start - 8, 0), period.start)):
         return Clause("past" if origin["past"] else "future", "", True)
     found = [morpheme for morpheme in morphemes(sentence) if morpheme.start >= period.end]
     predicates = list(_predicates(found))
@@ -107,7 +110,8 @@ def _predicates(found: Sequence[Morpheme]) -> Iterator[_Predicate]:
                 continue  # an adjective
             role, past = "modifying", past or (ending.form in ("ᆫ", "은", "던") and not (future or intended))
         elif ending.tag == "EC" and at < len(found) - 1:
-            role = "quoted" if ending.form.endswith(("다고", "라고", "다며", "다면")) else "linking"
+            in_sequence = ending.form in _SEQUENCE and head.tag in ("VV", "XSV")
+            role = "quoted" if ending.form.endswith(_QUOTING) else "linking" if in_sequence else "final"
         future |= intended
         # Both at once is a plan that was, or a guess about the past.
         yield _Predicate(
