@@ -6,8 +6,9 @@ from typing import Literal
 from pydantic import Field
 
 from burnish.judges.check import Check, Judging
-from burnish.language.confusions import Index, Match, compare, indexed
+from burnish.language.confusions import Match, compare
 from burnish.language.dates import last_day_of
+from burnish.language.index import Index, indexed
 from burnish.language.sentences import sentences
 from burnish.language.tense import clashes
 from burnish.records import Finding, Flag

@@ -15,6 +15,10 @@ class Reading(NamedTuple):
     value: float
     unit: Unit | None = None
 
+    @property
+    def dimension(self) -> str:
+        return self.unit.dimension if self.unit else ""
+
 
 @dataclass(frozen=True, slots=True)
 class Amount:
@@ -57,6 +61,8 @@ _LABEL = re.compile(
     r"|(?<!\d)\d\d? ?시(?!간)(?: ?\d\d?분)?|(?:지난|오는|이달|지난달|내달|매월|매달) \d\d?일(?!간| 동안)"
     r"|\(\d{2,3}\) ?\d{3,4}-\d{4}|\+\d{1,3}(?:[ -]\d{2,4}){2,4}|(?<![\d.,])\d++(?:번|호|층|위|차|기|분기|학년|세기|세대|주년)"
 )
+_CODE = re.compile(r"(?:[A-Za-z]|[A-Z][A-Za-z]*-)$")
+"""Before the digits of A380 or Covid-19."""
 _CITATION = re.compile(r"\[\^?\d{1,3}(?:, ?\d{1,3}){0,9}\]")
 _DAYS = {"하루": 1, "이틀": 2, "사흘": 3, "나흘": 4, "닷새": 5, "엿새": 6, "열흘": 10, "보름": 15}
 _DAY_WORD = re.compile(rf"(?<![가-힣])({'|'.join(_DAYS)}){_PARTICLE}")
@@ -150,7 +156,7 @@ def _sign(text: str, start: int) -> re.Match[str] | None:
 def _amount(text: str, numeral: Numeral) -> Amount | None:
     start, end, values, scale, form = numeral
     sign = _sign(text, start) if form == "digits" else None
-    if form == "digits" and not sign and re.search("[A-Za-z]-?$", text[max(start - 2, 0) : start]):
+    if form == "digits" and not sign and _CODE.search(text, max(start - 12, 0), start):
         return Amount(start, end, (Reading(values[0]),), label=True)
     other: list[Reading] = []
     letter = _LETTER.match(text, end) if form == "digits" and scale == 1 else None
@@ -209,24 +215,23 @@ def _units(text: str, numeral: Numeral, end: int, signed: tuple[Unit, ...]) -> t
 def _goes_with(numeral: Numeral, unit: str, whole: str) -> bool:
     if unit in ("G", "P", "H") or (unit in ("도", "세") and numeral.scale > 1):  # 5G, 1억도
         return False
-    if numeral.form == "native":
-        return unit in ("시간", "달", "주", "살", "평") or whole == "반년"
-    if numeral.form == "hangul":  # as one word, 사원, 구분, 오일, 이주 and 일도 are not amounts
-        short = numeral.end - numeral.start == 1 and " " not in whole
-        return (
-            unit not in ("달", "살", "도", "세", "불", "엔")
-            and whole not in ("이 분", "이 일", "이 주", "이 시간")
-            and (
-                not short
-                or unit in ("년", "개월", "주일", "퍼센트")
-                or whole in ("삼분", "오분", "십분", "만원", "천원", "백원")
-            )
-        )
-    if numeral.form == "article":
-        return (
-            UNITS.get(unit, (_PERCENT,))[0].dimension not in ("share", "points") and len(unit) > 2 and unit != "second"
-        )
-    return numeral.form == "digits" or (len(unit) > 1 and (unit != "won" or numeral.scale > 1))
+    match numeral.form:
+        case "native":
+            return unit in ("시간", "달", "주", "살", "평") or whole == "반년"
+        case "hangul" if unit in ("달", "살", "도", "세", "불", "엔") or whole in (
+            "이 분",
+            "이 일",
+            "이 주",
+            "이 시간",
+        ):
+            return False
+        case "hangul" if numeral.end - numeral.start == 1 and " " not in whole:  # 사원, 구분 and 오일 are other words
+            return len(unit) > 1 or unit == "년" or whole in ("삼분", "오분", "십분", "만원", "천원", "백원")
+        case "article":
+            return len(unit) > 2 and unit not in ("second", "point", "night")
+        case "words" | "fraction":
+            return len(unit) > 1 and (unit != "won" or numeral.scale > 1)  # the two won
+    return True
 
 
 def _joined(text: str, first: Amount, second: Amount) -> tuple[Amount, Amount]:

@@ -5,86 +5,17 @@ The likelier it is that two figures match by chance, the more words their senten
 """
 
 import math
-from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from itertools import combinations, islice, product
 from typing import NamedTuple
 
-from burnish.language.amounts import Amount, Reading, amounts, normalized
-from burnish.language.passages import Surroundings, sentence_at, surroundings
+from burnish.language.amounts import Amount, Reading
+from burnish.language.index import MOST_CANDIDATES, Index, Place, nonzero_digits
+from burnish.language.units import UNITS
 
-_MOST_CANDIDATES = 200
-"""Keeps the time linear when a source repeats one figure."""
 _VERBATIM = 5
 """The affinity of a passage that was copied."""
-
-
-class Place(NamedTuple):
-    """An amount in its text."""
-
-    index: "Index"
-    number: int
-
-    @property
-    def amount(self) -> Amount:
-        return self.index.amounts[self.number]
-
-    @property
-    def written(self) -> str:
-        return self.index.text[self.amount.start : self.amount.end]
-
-    @property
-    def quoted(self) -> str:
-        """With the period of a rate, which may be all that differs."""
-        return f"{self.written} ({self.amount.per})" if self.amount.per else self.written
-
-    @property
-    def sentence(self) -> str:
-        return sentence_at(self.index.text, self.amount.start, self.amount.end)
-
-    @property
-    def around(self) -> Surroundings:
-        return self.index.around(self.number)
-
-
-class Index:
-    """The amounts of one text, by size."""
-
-    def __init__(self, text: str) -> None:
-        self.text = normalized(text)
-        self.amounts = amounts(self.text)
-        self.dimensions = Counter(_dimension(a.readings[0]) for a in self.amounts if not (a.label or a.vague))
-        self._around: dict[int, Surroundings] = {}
-        sizes: dict[str, set[tuple[float, int]]] = defaultdict(set)
-        for number, amount in enumerate(self.amounts):
-            for value, unit in amount.readings:
-                sizes["written"].add((value, number))
-                if unit:
-                    sizes[unit.dimension].add((unit.in_base(value), number))
-            if amount.scale > 1:
-                sizes["digits"].add((_nonzero_digits(amount.value), number))
-        self._sizes = {name: sorted(pairs) for name, pairs in sizes.items()}
-
-    def places(self) -> Iterator[Place]:
-        return (Place(self, number) for number in range(len(self.amounts)))
-
-    def around(self, number: int) -> Surroundings:
-        if number not in self._around:
-            self._around[number] = surroundings(self.text, self.amounts[number].start, self.amounts[number].end)
-        return self._around[number]
-
-    def near(self, key: str, value: float, margin: float) -> Iterator[Place]:
-        """From `value` outwards."""
-        pairs, margin = self._sizes.get(key, []), margin + abs(value) * 1e-9
-        low, high = bisect_left(pairs, (value - margin, -1)), bisect_right(pairs, (value + margin, math.inf))
-        middle = bisect_left(pairs, (value - abs(value) * 1e-9, -1), low, high)
-        for at in range(max(low, middle - _MOST_CANDIDATES), min(high, middle + _MOST_CANDIDATES)):
-            yield Place(self, pairs[at][1])
-
-
-indexed = lru_cache(maxsize=64)(Index)
 
 
 class Match(NamedTuple):
@@ -108,10 +39,10 @@ def compare(draft: Sequence[Index], sources: Sequence[Index]) -> list[list[Match
 
 def _match(place: Place, support: list[Place], quoted: dict[Place, list[Place]], sources: Sequence[Index]) -> Match:
     best, highest = Match(place, bool(support)), -1
-    if place.amount.label or len(support) >= _MOST_CANDIDATES:
+    if place.amount.label or len(support) >= MOST_CANDIDATES:
         return best
     to_beat = None
-    for rival in islice((rival for rival in _rivals(place.amount, sources) if rival not in support), _MOST_CANDIDATES):
+    for rival in islice((rival for rival in _rivals(place.amount, sources) if rival not in support), MOST_CANDIDATES):
         if not (confusion := _confusion(place.amount, rival.amount)):
             continue
         affinity = _affinity(place, rival)
@@ -140,6 +71,8 @@ def _support(amount: Amount, sources: Sequence[Index]) -> list[Place]:
 
 def _agree(ours: Amount, theirs: Amount) -> bool:
     if ours.per and theirs.per and ours.per != theirs.per:
+        return False
+    if theirs.label and ours.readings[0].unit not in (None, *UNITS["day"]):  # 5일 may be the fifth
         return False
     for (value, unit), (other, other_unit) in product(ours.readings, theirs.readings):
         if unit is None or other_unit is None or unit == other_unit:
@@ -180,7 +113,7 @@ def _rivals(amount: Amount, sources: Sequence[Index]) -> Iterator[Place]:
         for power in (*range(1, 13), *range(-1, -13, -1)):
             yield from index.near("written", value * 10.0**power, margin * 10.0**power)
         if amount.scale > 1:
-            yield from index.near("digits", _nonzero_digits(value), 0)
+            yield from index.near("digits", nonzero_digits(value), 0)
 
 
 def _confusion(ours: Amount, theirs: Amount) -> str | None:
@@ -203,7 +136,7 @@ def _difference(ours: Amount, theirs: Amount, one: Reading, other: Reading) -> s
         return None
     if unit != other.unit and ((unit and other.unit) or min(value, other.value) < 1000):
         return None
-    regrouped = min(ours.scale, theirs.scale) > 1 and _nonzero_digits(value) == _nonzero_digits(other.value) > 9
+    regrouped = min(ours.scale, theirs.scale) > 1 and nonzero_digits(value) == nonzero_digits(other.value) > 9
     return "scale" if same_figure or (regrouped and ours.scale != theirs.scale) else None
 
 
@@ -214,18 +147,19 @@ def _affinity(one: Place, other: Place) -> int:
 
 def _affinity_to_beat(place: Place, support: Place) -> int:
     """A long source holds many figures. One that agrees counts unless the draft plainly copies another passage."""
-    if _dimension(place.amount.readings[0]) not in map(_dimension, support.amount.readings) or support.amount.label:
+    units = {unit for _, unit in support.amount.readings}
+    if support.amount.label or place.amount.readings[0].unit not in units:
         return _affinity(place, support) + 1
     return max(_affinity(place, support) + 2, _VERBATIM)
 
 
 def _affinity_needed(place: Place, rival: Place, confusion: str, sources: Sequence[Index]) -> int:
     ours, theirs = place.amount, rival.amount
-    dimensions = {*map(_dimension, ours.readings)}, {*map(_dimension, theirs.readings)}
+    dimensions = {r.dimension for r in ours.readings}, {r.dimension for r in theirs.readings}
     shared = dimensions[0] & dimensions[1]
     if confusion == "unit" and not shared and dimensions[0] | dimensions[1] != {"share", "points"}:
         return _VERBATIM + 1
-    alike = sum(index.dimensions[_dimension(theirs.readings[0])] for index in sources)
+    alike = sum(index.dimensions[theirs.readings[0].dimension] for index in sources)
     needed = 3 - min(_precision(ours.value) - 1, 2) - (2 if alike <= 1 else alike <= 3) + (ours.vague or theirs.vague)
     if confusion != "scale":
         return needed - (shared != {"time"}) - (ours.value >= 1000)
@@ -236,6 +170,7 @@ def _affinity_needed(place: Place, rival: Place, confusion: str, sources: Sequen
     here, there, letters = place.around, rival.around, 1 if place.around.korean else 5
     if shared == {""} and here.korean == there.korean and here.after[:letters] != there.after[:letters]:
         return 3  # they count different things, as 200 staff and 2,000 customers do
+    needed -= not shared <= {"", "time", "money"}
     return max(needed - (min(ours.value, theirs.value) >= 10_000), _precision(ours.value) == 1)
 
 
@@ -243,32 +178,23 @@ def _is_worked_out(place: Place, rival: Place, affinity: int) -> bool:
     """From 5% to 10% is 5 points, and ten at $5 cost $50."""
     if affinity >= _VERBATIM and place.around[:2] == rival.around[:2]:
         return False
-    value, dimension = place.amount.value, _dimension(place.amount.readings[0])
-    close = [a for a in rival.index.amounts[max(rival.number - 4, 0) : rival.number + 5] if not (a.label or a.vague)]
+    value, dimension = place.amount.value, place.amount.readings[0].dimension
+    close = [a for a in rival.owner.amounts[max(rival.number - 4, 0) : rival.number + 5] if not (a.label or a.vague)]
     unit = rival.amount.readings[0].unit if dimension == "points" else place.amount.readings[0].unit
     terms = [amount.value for amount in close if amount.readings[0].unit == unit]
     results = [sum(chosen) for count in (2, 3, len(terms)) if count > 1 for chosen in combinations(terms, count)]
     results += [abs(one - other) for one, other in combinations(terms, 2)]
     if dimension == "share":
-        levels = [amount.value for amount in close if amount.value and _dimension(amount.readings[0]) != "points"]
+        levels = [amount.value for amount in close if amount.value and amount.readings[0].dimension != "points"]
         results += [100 * abs(one - other) / one for one, other in combinations(levels, 2)]
     counts = [
-        a.value for a in (*close, *place.index.amounts[:20]) if a.value > 1 and a not in (place.amount, rival.amount)
+        a.value for a in (*close, *place.owner.amounts[:20]) if a.value > 1 and a not in (place.amount, rival.amount)
     ]
     if rival.amount.readings[0].unit == unit:
         results += [result for count in counts for result in (rival.amount.value * count, rival.amount.value / count)]
     return any(math.isclose(value, result, rel_tol=1e-6) for result in results)
 
 
-def _dimension(reading: Reading) -> str:
-    return reading.unit.dimension if reading.unit else ""
-
-
 def _precision(value: float) -> int:
     """Its significant digits."""
     return len(f"{value:.11e}".partition("e")[0].replace(".", "").rstrip("0")) or 1
-
-
-def _nonzero_digits(value: float) -> float:
-    """The same for 7조 6천억 and 7조 6천만."""
-    return float(f"{value:.14e}".partition("e")[0].replace(".", "").replace("0", "") or 0)

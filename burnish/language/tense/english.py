@@ -16,18 +16,18 @@ _PAIRS = (
 )
 _IRREGULAR = dict(pair.split(":") for pair in _PAIRS.split())
 _INTENDED = "going|set|due|scheduled|expected|slated|planned|planning|poised|about|projected|forecast|likely"
-_ADVERBS = r"(?:(?:not|also|now|still|then|first|later|all|currently|\w{2,12}ly) ){0,2}"
+_ADVERBS = r"(?:(?:not|also|now|still|then|first|later|all|\w{2,12}ly)\ ){0,2}"
 _VERB = re.compile(
     rf"""(?P<future>(?:(?<!\bthe\ )(?<!\bhis\ )(?<!\bher\ )(?<!\ba\ )(?<!\bfree\ )\b(?:will|shall|won['’]t)|['’]ll
-        |(?:\b(?:is|are|am)|['’]re)\ {_ADVERBS.replace(" ", "[ ]")}(?:(?:{_INTENDED})\ to|to(?=\ be\b))
-        |\b(?:plans?|intends?|expects?|aims?)\ to)\ {_ADVERBS.replace(" ", "[ ]")}(?:be\ )?(?P<coming>\w+)
-        |\b(?:is|are)\ {_ADVERBS.replace(" ", "[ ]")}(?:scheduled|slated|planned|due|set(?=\ for)))
+        |(?:\b(?:is|are|am)|['’]re)\ {_ADVERBS}(?:(?:{_INTENDED})\ to|to(?=\ be\b))
+        |\b(?:plans?|intends?|expects?|aims?)\ to)\ {_ADVERBS}(?:be\ )?(?P<coming>\w+)
+        |\b(?:is|are)\ {_ADVERBS}(?:scheduled|slated|planned|due|set(?=\ for)))
     |(?P<other>\b(?:would|could|should|might|may|must|can)(?:\ not)?(?:\ have)?(?:\ been|\ be)?\ \w+
-        |\b(?:was|were|been)\ {_ADVERBS.replace(" ", "[ ]")}(?:(?:{_INTENDED}|supposed|meant)\b|to\b)
-        |\b(?:is|are|be|being|am)\b(?:\ {_ADVERBS.replace(" ", "[ ]")}\w+)?
+        |\b(?:was|were|been)\ {_ADVERBS}(?:(?:{_INTENDED}|supposed|meant)\b|to\b)
+        |\b(?:is|are|be|being|am)\b(?:\ {_ADVERBS}\w+)?
         |\bto\ (?:be\ \w+|(?!the\b|an?\b|his\b|her\b|its\b|their\b)[a-z]+)
         |\b(?:[a-z]{{2,20}}ing|opens|begins|starts|ends|runs|expires|takes|comes|goes|arrives|closes|launches)\b)
-    |(?P<past>\b(?:(?:was|were|had|did|has|have)\ {_ADVERBS.replace(" ", "[ ]")}(?:been\ )?)?
+    |(?P<past>\b(?:(?:was|were|had|did|has|have)\ {_ADVERBS}(?:been\ )?)?
         (?P<done>(?:^[A-Z](?=[a-z]+ed\ (?:in|on|by|at)\b))?[a-z]{{1,20}}[a-df-z]ed|agreed|freed|^Born|^Built|^Held|{"|".join(_IRREGULAR)})\b)""",
     re.VERBOSE,
 )
