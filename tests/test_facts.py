@@ -53,6 +53,7 @@ CONFUSED = rows("""
     unit | Sales grew by five per cent. | Sales grew by five percentage points.
     unit | The rate rose 25 basis points. | The rate rose 25%.
     unit | It has a two-year warranty. | The warranty lasts 2 months.
+    unit | Jones, 19, joined the club. | The 19-month-old joined the club.
     unit | Take 5 mg daily. | Take **5** g daily.
     unit | Bake at 180°C. | Bake at 180 degrees Fahrenheit.
     unit | The plan includes 500 MB of storage. | You get 500GB.
@@ -206,6 +207,10 @@ WRONG_TENSE = """
     We will ship it yesterday.
     Last week the team will meet.
     He was born in 2045.
+    He quit in 2031.
+    2031년 정부는 새 제도를 도입했다.
+    2015년에 개봉하게 될 것이다.
+    2031년 5월 기준 인구는 500명이었다.
     The album will come out in March 2020 on vinyl.
     박물관은 2019년에 개관할 예정이다.
     박물관은 2030년에 개관했다.
@@ -267,6 +272,7 @@ RIGHT_TENSE = """
     2019년 3월 실적을 발표할 예정이다.
     그는 2019년에 도착했을 것이다.
     내일 비가 온다고 했다.
+    내일 회의가 취소됐다.
     회사는 2030년에 공장을 짓겠다고 발표했다.
     2030년에 열리는 대회를 준비했다.
     내년에 쓰려고 돈을 모았다.
@@ -290,11 +296,13 @@ def test_a_source_settles_a_date_that_grammar_leaves_open():
     assert blocks(judge(draft, draft.replace("2028", "2020"))) == ["tense"]
 
 
-@pytest.mark.parametrize(
-    "written",
-    ["2025-06-15", "2025-06-15T23:00:00Z", "15 June 2025", "Jun 15, 2025", "2025년 6월 15일", "2025.6.15.", "2025. 6. 15.",
-     "15/06/2025", "Sun, 15 Jun 2025 10:00:00 GMT", "May 2025", "2024"],
-)  # fmt: skip
+OLD = rows("""
+    2025-06-15 | 2025-06-15T23:00:00Z | 15 June 2025 | Jun 15, 2025 | 2025년 6월 15일 | 2025.6.15. | 2025. 6. 15.
+    15/06/2025 | Sun, 15 Jun 2025 10:00:00 GMT | May 2025 | 2024
+""")
+
+
+@pytest.mark.parametrize("written", [written for row in OLD for written in row])
 def test_a_source_of_365_days_blocks(written):
     assert blocks(judge("Hello.", {"text": "Hi.", "date": written})) == ["stale"]
 
@@ -342,7 +350,8 @@ def test_a_long_repetitive_source_takes_linear_time(piece):
     assert verdict.score is not None and time.process_time() - started < 5
 
 
-PIECES = "0 1 5 2019 2035 , . - / % $ m 만 억 조 원 년 월 일 에 분의 반 half a million will opened in May 했다 예정 ( ) İ ſ ٣"
+PIECES = "0 1 5 2019 2035 , . - / % $ m 만 억 조 원 년 월 일 에 분의 반"
+PIECES += " half a million will opened in May 했다 예정 ( ) İ ſ ٣"
 
 
 @given(*[st.lists(st.sampled_from([*PIECES.split(), " ", " ", " ", " "]), max_size=14).map("".join)] * 2)

@@ -8,13 +8,14 @@ from pydantic import Field
 from burnish.judges.check import Check, Judging
 from burnish.language.confusions import Match, compare
 from burnish.language.dates import last_day_of
-from burnish.language.index import Index, indexed
+from burnish.language.index import Index, Place, indexed
 from burnish.language.sentences import sentences
 from burnish.language.tense import clashes
 from burnish.records import Finding, Flag
 
 _MOST_NAMED = 5
 _KOREAN = {"scale": "자릿수", "unit": "단위", "currency": "통화", "past": "과거", "future": "미래"}
+_KOREAN_RATES = {"hour": "시간당", "day": "하루", "week": "주", "month": "월", "year": "연"}
 
 
 class Facts(Check):
@@ -55,8 +56,8 @@ class Facts(Check):
                 continue
             if (day := last_day_of(source.date)) is None:
                 message = judging.say(
-                    f'The date of source {number}, "{source.date}", is ambiguous or unreadable. Write it as YYYY-MM-DD.',
-                    f'출처 {number}의 날짜("{source.date}")가 모호하거나 읽을 수 없습니다. YYYY-MM-DD 형식으로 적으세요.',
+                    f'The date of source {number}, "{source.date}", is ambiguous or unreadable. Use YYYY-MM-DD.',
+                    f'출처 {number}의 날짜("{source.date}")가 모호하거나 읽을 수 없습니다. YYYY-MM-DD로 적으세요.',
                 )
                 return Finding(None, message, check="freshness", weight=0, blocking=True)
             if (age := (judging.today - day).days) >= limit:
@@ -74,9 +75,10 @@ def _amounts(judging: Judging, matches: Sequence[tuple[str, Match]]) -> Finding:
     flags = []
     for sentence, (place, _, confusion, rival) in matches:
         if confusion and rival:
+            ours, theirs = _quoted(judging, place), _quoted(judging, rival)
             reason = judging.say(
-                f'"{place.quoted}" has the wrong {confusion}: the source says "{rival.quoted}".',
-                f'"{place.quoted}"의 {_KOREAN[confusion]}가 틀렸습니다. 출처의 표현은 "{rival.quoted}"입니다.',
+                f"{ours} has the wrong {confusion}: the source says {theirs}.",
+                f"{ours}의 {_KOREAN[confusion]}가 틀렸습니다. 출처의 표현은 {theirs}입니다.",
             )
             flags.append(Flag(sentence, confusion, rival.sentence, reason))
     fix = judging.say(
@@ -84,6 +86,13 @@ def _amounts(judging: Judging, matches: Sequence[tuple[str, Match]]) -> Finding:
         "수치의 단위, 자릿수, 통화는 출처에 적힌 대로 쓰세요.",
     )
     return _blocking(judging, "amounts", flags, fix)
+
+
+def _quoted(judging: Judging, place: Place) -> str:
+    """With the period of a rate, which may be all that differs."""
+    if per := place.amount.per:
+        return judging.say(f'"{place.written}" per {per}', f'{_KOREAN_RATES[per]} "{place.written}"')
+    return f'"{place.written}"'
 
 
 def _tense(judging: Judging, draft: dict[str, Index], sources: Sequence[Index]) -> Finding:

@@ -33,7 +33,7 @@ class Amount:
     """It may be no number at all: `a day`, `one`, 이 분."""
     hedged: bool = False
     per: str | None = None
-    """The period of a rate, as `per week`."""
+    """The period of a rate, such as `week`."""
 
     @property
     def value(self) -> float:
@@ -57,18 +57,22 @@ _COUNTER = re.compile(rf"여? ?(?:명|개|건|곳|대|권|장|회|번|마리|가
 _LABEL = re.compile(
     r"https?://\S+|(?<![\w.])\d++(?:\.\d++){2,}|(?<!\d)\d\d?:\d\d(?::\d\d)?|(?<![\d-])\d++(?:[-/]\d++){2,}"
     r"|(?<!\d)\d++(?:st|nd|rd|th)\b|(?<![\d.])\d\d?(?:\.\d\d)? ?[ap]\.?m\b|(?<!\d)0\d++(?:[- ]\d{3,4}){0,3}"
-    r"|(?:#|\bNo\. ?|(?<![가-힣])제 ?|\b(?i:version|room|flight|route|page|chapter|section|order|model|id) )\d++(?:\.\d++)?"
+    r"|(?:#|\bNo\. ?|(?<![가-힣])제 ?|\b(?i:version|room|flight|route|page|chapter|section|order|model|id) )"
+    r"\d++(?:\.\d++)?"
     r"|(?<!\d)\d\d? ?시(?!간)(?: ?\d\d?분)?|(?:지난|오는|이달|지난달|내달|매월|매달) \d\d?일(?!간| 동안)"
-    r"|\(\d{2,3}\) ?\d{3,4}-\d{4}|\+\d{1,3}(?:[ -]\d{2,4}){2,4}|(?<![\d.,])\d++(?:번|호|층|위|차|기|분기|학년|세기|세대|주년)"
+    r"|\(\d{2,3}\) ?\d{3,4}-\d{4}|\+\d{1,3}(?:[ -]\d{2,4}){2,4}"
+    r"|(?<![\d.,])\d++(?:번|호|층|위|차|기|분기|학년|세기|세대|주년)"
 )
 _CODE = re.compile(r"(?:[A-Za-z]|[A-Z][A-Za-z]*-)$")
 """Before the digits of A380 or Covid-19."""
+_AGE = re.compile(r"(?:(?P<aged>\b(?:aged?|age of))|\b[A-Z][a-z]+ ?,) $")
 _CITATION = re.compile(r"\[\^?\d{1,3}(?:, ?\d{1,3}){0,9}\]")
 _DAYS = {"하루": 1, "이틀": 2, "사흘": 3, "나흘": 4, "닷새": 5, "엿새": 6, "열흘": 10, "보름": 15}
 _DAY_WORD = re.compile(rf"(?<![가-힣])({'|'.join(_DAYS)}){_PARTICLE}")
 _HALF = re.compile(r"[ -]and[ -]a[ -]half\b| ?반(?=[^가-힣]|$|[이을은의에만동정])")
 _HEDGE_BEFORE = re.compile(
-    r"(?:\b(?:about|around|roughly|approximately|nearly|almost|some|over|under|than|least|to|estimated)|약|거의|대략|~) ?$",
+    r"(?:\b(?:about|around|roughly|approximately|nearly|almost|some|over|under|than|least|to|estimated)"
+    r"|약|거의|대략|~) ?$",
     re.IGNORECASE,
 )
 _HEDGE_AFTER = re.compile(
@@ -76,7 +80,7 @@ _HEDGE_AFTER = re.compile(
 )
 _PERIODS = {"hour": "hourly 시급 시간당", "day": "daily 일당 하루 매일", "week": "weekly 주 주급 주당 매주"}
 _PERIODS |= {"month": "monthly 월 월급 매월 매달 월간", "year": "annually yearly annum 연 연봉 연간 매년"}
-_RATES = {word: f"per {name}" for name, words in _PERIODS.items() for word in (name, *words.split())}
+_RATES = {word: name for name, words in _PERIODS.items() for word in (name, *words.split())}
 _RATE_AFTER = re.compile(
     rf"(?:(?:[ -](?:an?|per|every|each)[ -]| ?/ ?)|[ ](?=\w{{4,6}}ly))({any_of(_RATES)})(?![a-z])", re.IGNORECASE
 )
@@ -93,7 +97,7 @@ _MARKUP = re.compile(r"\*{1,3}|`")
 
 
 def normalized(text: str) -> str:
-    """What `amounts` reads: ㎞ as km, 1½ as 1 1⁄2, and no emphasis between a number and its unit."""
+    """What `amounts` reads: ㎞ as km, 1½ as a whole and a fraction, and no emphasis between a number and its unit."""
     text = unicodedata.normalize("NFKC", re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞])", " ", text))
     return re.sub(r"[ \t]{2,}", " ", _MARKUP.sub("", _CITATION.sub("", text)))
 
@@ -168,6 +172,8 @@ def _amount(text: str, numeral: Numeral) -> Amount | None:
     units, end = _units(text, numeral, end, SIGNS[sign[1].lower()] if sign and sign[1].lower() in SIGNS else ())
     if form in ("hangul", "native", "article") and not units and (form == "article" or not _COUNTER.match(text, end)):
         return None
+    if not units and form == "digits" and _is_age(text, start, end):
+        units = UNITS["year"]
     if units and (half := _HALF.match(text, end)):
         values, end = (values[0] + 0.5,), half.end()
     readings = [Reading(value, unit) for value in values for unit in units or (None,)]
@@ -190,6 +196,12 @@ def _amount(text: str, numeral: Numeral) -> Amount | None:
         or bool(_HEDGE_BEFORE.search(before) or _HEDGE_AFTER.match(text, numeral.end)),
         per=_RATES.get(rate[1].lower()) if rate else None,
     )
+
+
+def _is_age(text: str, start: int, end: int) -> bool:
+    """As in `aged 19` or `Smith, 19, said`."""
+    before = _AGE.search(text, max(start - 24, 0), start) if end - start <= 2 else None
+    return bool(before and (before["aged"] or re.match(r" ?, [a-z]", text[end : end + 4])))
 
 
 def _units(text: str, numeral: Numeral, end: int, signed: tuple[Unit, ...]) -> tuple[tuple[Unit, ...], int]:

@@ -162,14 +162,17 @@ def _affinity_needed(place: Place, rival: Place, confusion: str, sources: Sequen
     alike = sum(index.dimensions[theirs.readings[0].dimension] for index in sources)
     needed = 3 - min(_precision(ours.value) - 1, 2) - (2 if alike <= 1 else alike <= 3) + (ours.vague or theirs.vague)
     if confusion != "scale":
-        return needed - (shared != {"time"}) - (ours.value >= 1000)
+        needed -= 1 + (ours.value >= 1000) + (confusion == "currency")
+        return max(needed, 1) if shared == {"time"} else needed  # durations are common, and mostly small
     if 1 < ours.scale != theirs.scale > 1 and math.isclose(ours.value / ours.scale, theirs.value / theirs.scale):
         return needed - 2  # only the scale word differs
     if max(ours.value, theirs.value) < 1000:
         return max(needed + 2, 3)
     here, there, letters = place.around, rival.around, 1 if place.around.korean else 5
-    if shared == {""} and here.korean == there.korean and here.after[:letters] != there.after[:letters]:
-        return 3  # they count different things, as 200 staff and 2,000 customers do
+    if shared == {""} and here.korean == there.korean:
+        if here.after[:letters] != there.after[:letters]:  # they may count different things: 200 staff, 2,000 customers
+            return 3 if min(ours.value, theirs.value) < 10_000 else max(5 - 2 * _precision(ours.value), 0)
+        needed -= 1
     needed -= not shared <= {"", "time", "money"}
     return max(needed - (min(ours.value, theirs.value) >= 10_000), _precision(ours.value) == 1)
 

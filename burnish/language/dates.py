@@ -47,7 +47,7 @@ _SPELLINGS = [
     re.compile(pattern)
     for pattern in (
         rf"{_FREE}(?P<year>[12]\d{{3}})(?P<mark>[-./]) ?(?P<month>[01]?\d)(?P=mark) ?(?P<day>[0-3]?\d)(?!\d)",
-        rf"{_FREE}{_YEAR} ?년도?(?!간| 동안| 만에| 전[에의부 ])(?: ?{_KO_DAY})?",
+        rf"{_FREE}{_YEAR} ?년(?:도|(?P<decade>대))?(?!간| 동안| 만에| 전[에의부 ])(?: ?{_KO_DAY})?",
         rf"(?<!\d){_KO_DAY}",
         rf"(?<![\w$£€.,]){_DAYS}(?: of)?[ -]{_MONTH}(?:(?: ?, | |-){_YEAR})?",
         rf"\b{_MONTH} {_DAYS}(?:(?: ?, ?| ){_YEAR})?",

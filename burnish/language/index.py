@@ -29,11 +29,6 @@ class Place(NamedTuple):
         return self.owner.text[self.amount.start : self.amount.end]
 
     @property
-    def quoted(self) -> str:
-        """With the period of a rate, which may be all that differs."""
-        return f"{self.written} ({self.amount.per})" if self.amount.per else self.written
-
-    @property
     def sentence(self) -> str:
         return sentence_at(self.owner.text, self.amount.start, self.amount.end)
 

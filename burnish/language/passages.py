@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 _REACH = 300
-_NEAR = 6
+_NEAR = 8
 _BREAK = re.compile(r"\n|(?<![A-Z])(?<!\b[A-Z][a-z])[.!?][\"'”’]?\s(?=[^a-z\d])|(?<=[다요])\.")
 _WORD = re.compile(r"[가-힣]+|[^\W\d가-힣]+")
 _FUNCTION_WORDS = (

@@ -12,6 +12,8 @@ _PAIRS = (
     "flew:fly drew:draw drove:drive broke:break brought:bring chose:choose fought:fight caught:catch taught:teach "
     "struck:strike sang:sing sank:sink stood:stand threw:throw withdrew:withdraw kept:keep shot:shoot fled:flee "
     "stole:steal wore:wear swept:sweep underwent:undergo overtook:overtake undertook:undertake rode:ride sat:sit "
+    "knew:know felt:feel heard:hear slid:slide swam:swim ate:eat blew:blow froze:freeze sought:seek lent:lend "
+    "rebuilt:rebuild sworn:swear known:know drawn:draw stolen:steal broken:break beaten:beat driven:drive "
     "born:born written:write taken:take given:give seen:see begun:begin shown:show chosen:choose done:do"
 )
 _IRREGULAR = dict(pair.split(":") for pair in _PAIRS.split())
@@ -19,7 +21,7 @@ _INTENDED = "going|set|due|scheduled|expected|slated|planned|planning|poised|abo
 _ADVERBS = r"(?:(?:not|also|now|still|then|first|later|all|\w{2,12}ly)\ ){0,2}"
 _VERB = re.compile(
     rf"""(?P<future>(?:(?<!\bthe\ )(?<!\bhis\ )(?<!\bher\ )(?<!\ba\ )(?<!\bfree\ )\b(?:will|shall|won['’]t)|['’]ll
-        |(?:\b(?:is|are|am)|['’]re)\ {_ADVERBS}(?:(?:{_INTENDED})\ to|to(?=\ be\b))
+        |(?:\b(?:is|are|am)|['’](?:re|m)|['’]s(?=\ going))\ {_ADVERBS}(?:(?:{_INTENDED})\ to|to(?=\ be\b))
         |\b(?:plans?|intends?|expects?|aims?)\ to)\ {_ADVERBS}(?:be\ )?(?P<coming>\w+)
         |\b(?:is|are)\ {_ADVERBS}(?:scheduled|slated|planned|due|set(?=\ for)))
     |(?P<other>\b(?:would|could|should|might|may|must|can)(?:\ not)?(?:\ have)?(?:\ been|\ be)?\ \w+
@@ -28,7 +30,9 @@ _VERB = re.compile(
         |\bto\ (?:be\ \w+|(?!the\b|an?\b|his\b|her\b|its\b|their\b)[a-z]+)
         |\b(?:[a-z]{{2,20}}ing|opens|begins|starts|ends|runs|expires|takes|comes|goes|arrives|closes|launches)\b)
     |(?P<past>\b(?:(?:was|were|had|did|has|have)\ {_ADVERBS}(?:been\ )?)?
-        (?P<done>(?:^[A-Z](?=[a-z]+ed\ (?:in|on|by|at)\b))?[a-z]{{1,20}}[a-df-z]ed|agreed|freed|^Born|^Built|^Held|{"|".join(_IRREGULAR)})\b)""",
+        (?P<done>(?:^[A-Z](?=[a-z]+ed\ (?:in|on|by|at)\b))?[a-z]{{1,20}}[a-df-z]ed
+            |(?:(?<=\b[Hh]e\ )|(?<=\b[Ss]he\ )|(?<=\b[Ii]t\ ))(?:hit|quit|cut|put|beat|shut|split|set)
+            |agreed|freed|^Born|^Built|^Held|{"|".join(_IRREGULAR)})\b)""",
     re.VERBOSE,
 )
 _NOT_VERBS = frozenset({"hundred", "red", "bed", "shed", "sacred", "naked", "united", "limited"})
@@ -60,9 +64,11 @@ _ARRANGES = re.compile(
 )
 _BOOKABLE = re.compile(r"\b(?:flight|appointment|seat|trip|slot|delivery|departure|table|room|stay|reminder)s?\b")
 _LOOKS_BACK = re.compile(
-    r"\b(?:than|compared?|versus|vs|anniversary|commemorat\w+|remember\w*|levels?|unlike|(?:after|for|of|since) \w+ing|as in|as it|back|set in"
+    r"\b(?:than|compared?|versus|vs|anniversary|commemorat\w+|remember\w*|levels?|unlike|(?:after|for|of|since) \w+ing"
+    r"|as in|as it|back|set in"
     r"|(?:up|down) (?:from|on)|(?:results|earnings|figures|data|records|sales|events|purchases|losses) (?:from|in|on)"
-    r"|(?:its|his|her|their|the) (?:\w+ )?(?:founding|death|birth|win|victory|defeat|loss|attack|crash|role|work) (?:in|on))\b"
+    r"|(?:its|his|her|their|the) (?:\w+ )?(?:founding|death|birth|win|victory|defeat|loss|attack|crash|role|work)"
+    r" (?:in|on))\b"
 )
 _ASIDE = re.compile(r"\([^()]{0,200}\)")
 _OPENING = re.compile(r"(?:^|[;,] (?:and|but)|[;:]|^\w+,|^But|^And) ?$")

@@ -9,6 +9,7 @@ from burnish.language.korean import Morpheme, morphemes
 from burnish.language.tense.clause import Clause, is_quoted
 
 _INTENTIONS = frozenset({"예정", "계획", "전망", "방침"})
+_AGENT_OR_MANNER = re.compile(r" (?:(?:그|그녀|그들|우리|나|저|정부|회사|국회|법원)[은는이가] |[가-힣]{1,4}적으로)")
 _SEQUENCE = frozenset({"고", "어", "아", "여", "어서", "아서", "며", "으며", "면서", "으면서"})
 _QUOTING = ("다고", "라고", "다며", "다면")
 _PARTICLE = re.compile(
@@ -82,12 +83,18 @@ def _is_adverbial(sentence: str, period: Period, found: Sequence[Morpheme], gove
         return particle in ("에", "에는", "에도", "에야", "엔", "부터", ",") or (
             particle == "까지" and governor.tense == "future"
         )
+    if sentence.startswith((" 기준 ", " 기준으로", " 현재 "), match.end()):
+        return governor.tense == "past"
+    if _AGENT_OR_MANNER.match(sentence, match.end()):
+        return True
     if _DATED_THINGS.match(sentence, match.end()):
         return False
     rest = [morpheme for morpheme in found if morpheme.start >= match.end()]
     if not rest or rest[0].tag in ("MAG", "MM", "VV") or rest[0].start >= governor.start:
         return True
     particle = next((morpheme.form for morpheme in rest if morpheme.tag.startswith("J")), "")
+    if sentence[period.start : period.end] in ("어제", "내일") and particle in ("이", "가"):
+        return True
     return (not period.relative and (period.last - period.first).days < 31) or (
         particle == "에서" and rest[0].tag == "NNP"
     )
@@ -135,12 +142,16 @@ def _endings(found: Sequence[Morpheme], at: int) -> tuple[int, bool, bool]:
                 # 할 것으로 보인다 looks ahead, while 할 것으로 보였다 and 할 것을 요구했다 report.
                 reported = any(m.tag == "EP" and m.form != "시" for m in found[at + 1 : at + 7])
                 return _after_next_ending(found, at), past or reported, future
-        elif tag.startswith("E") and not (tag == "EC" and following and following.tag == "VX"):
+        elif tag.startswith("E") and not (tag == "EC" and following and _is_auxiliary(form, following)):
             return at + 1, past, future
-        elif tag not in ("VX", "VCP", "EC"):
+        elif tag not in ("VCP", "EC") and not _is_auxiliary(found[at - 1].form, found[at]):
             break
         at += 1
     return min(at, len(found)), past, future
+
+
+def _is_auxiliary(ending: str, morpheme: Morpheme) -> bool:
+    return morpheme.tag == "VX" or (ending == "게" and morpheme.form == "되")
 
 
 def _after_next_ending(found: Sequence[Morpheme], at: int) -> int:
