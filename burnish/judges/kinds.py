@@ -6,6 +6,7 @@ from pydantic import PlainValidator, ValidationInfo
 
 from burnish.errors import suggestion
 from burnish.judges.check import Check
+from burnish.judges.facts import Facts
 from burnish.judges.grounding import Grounding
 from burnish.judges.python import Python
 from burnish.judges.rubric import Meaning, Rubric
@@ -19,6 +20,7 @@ KINDS: dict[str, type[Check]] = {
     "covers": Covers,
     "exact_match": ExactMatch,
     "grounding": Grounding,
+    "facts": Facts,
     "json_schema": JsonSchema,
     "length": Length,
     "meaning": Meaning,
