@@ -19,7 +19,7 @@ BURNISH = str(Path(sys.executable).with_name("burnish"))
 
 
 def _serve(respond, addresses):
-    server = ModelServer(respond)
+    server = ModelServer(respond, samples=True)
     addresses.put(server.url)
     while True:
         time.sleep(1)

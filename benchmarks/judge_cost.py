@@ -12,16 +12,18 @@ import burnish
 from benchmarks import peers
 from benchmarks.harness import conclude, model_process, read_set, row, table
 from benchmarks.peers.driving import WARM_UP, measure
-from benchmarks.peers.stand_in import QUESTIONS, StandIn
+from benchmarks.peers.stand_in import NO_SAMPLES, QUESTIONS, StandIn
 from tests import world
 
 FATES = ["code" if n in (3, 10, 16) else "rubric" if n in (2, 9, 17) else "pass" for n in range(20)] * 2
 BANNED = "Needless to say"
 FLIP = 0.03
 OURS, ADK, DEEPEVAL = "Burnish", "ADK, 5 samples", "DeepEval, five GEvals"
+WITHOUT_N = "Burnish, on a server without `n`"
 SETUPS = {
     OURS: ("burnish", {}),
     "Burnish, `cascade: false`": ("burnish", {"cascade": False}),
+    WITHOUT_N: ("burnish", {}),
     "Burnish, `rule: lead_of_two`": ("burnish", {"rule": "lead_of_two"}),
     "Burnish, `votes: 1`": ("burnish", {"votes": 1}),
     ADK: ("adk", {"samples": 5}),
@@ -29,7 +31,6 @@ SETUPS = {
     DEEPEVAL: ("deepeval", {"together": False}),
     "DeepEval, one GEval of five steps (one score and reason for all)": ("deepeval", {"together": True}),
 }
-PARTS = ("system", "request", "sources", "draft", "sentences", "output", "reasons")
 
 
 @dataclass
@@ -141,9 +142,6 @@ def report(name, drafts, split, unanimous):
                 f"{cost['intended']:.0%}",
             )
     ours = split[OURS].per_draft()
-    table("Burnish's tokens", *PARTS[:-1], "reasons, of the output")
-    for label, divisor in {"A draft": 1, "A call": ours["calls"]}.items():
-        row(label, *(f"{ours[part] / divisor:,.0f}" for part in PARTS))
     return {
         f"{name}: at most half the tokens of the cheaper peer": ours["tokens"] <= cheaper / 2,
         f"{name}: at most 8 ms of CPU a judge call": ours["ms"] / ours["calls"] <= 8,
@@ -156,7 +154,9 @@ def main():
     for number, (name, flip, label) in enumerate(product(sets, (FLIP, 0), SETUPS)):
         tool, options = SETUPS[label]
         if flip or tool != "deepeval":  # it does not vote
-            runs[name, flip][label] = Run(f"judge-{number}", tool, options, sets[name], flip)
+            runs[name, flip][label] = Run(
+                f"judge-{number}{NO_SAMPLES * (label == WITHOUT_N)}", tool, options, sets[name], flip
+            )
     with TemporaryDirectory() as scratch:
         perform([run for group in runs.values() for run in group.values()], Path(scratch), given.peers or scratch)
     for name, drafts in sets.items():

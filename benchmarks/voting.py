@@ -1,6 +1,7 @@
 """A replay of Topical-Chat's recorded GPT-3.5 ratings through the product's voting."""
 
 import argparse
+import json
 from random import Random
 from statistics import fmean
 from types import SimpleNamespace
@@ -8,6 +9,7 @@ from types import SimpleNamespace
 from benchmarks.harness import conclude, read_set, row, table
 from burnish.judges.ballots import Ask, Ballot, Poll
 from burnish.judges.voting import Rule
+from burnish.models import Reply
 
 PASS_AT = {"groundedness": 0.5, "naturalness": 2.5, "coherence": 2.5}
 DRAWS = 50
@@ -23,13 +25,16 @@ class Recorded:
     def at(self, *place):
         return self
 
-    def ask(self, *request, **options):
+    def sample(self, *request):
         self.calls += 1
-        return SimpleNamespace(json=lambda besides: {"q": {"answer": self.votes[self.calls - 1]}})
+        return [Reply(json.dumps({"q": {"answer": self.votes[self.calls - 1]}}), cut_off=False)]
 
 
 def replay(votes, rule):
-    recorded, model = Recorded(votes), SimpleNamespace(concurrency=1, spec=SimpleNamespace(is_local=False))
+    recorded, model = (
+        Recorded(votes),
+        SimpleNamespace(concurrency=1, takes_samples=False, spec=SimpleNamespace(is_local=False)),
+    )
     return Poll([model], rule, recorded, "", "").take(BALLOT)["q"].score, recorded.calls
 
 

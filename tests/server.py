@@ -2,7 +2,7 @@
 
 import json
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 class Request:
     body: dict
     key: str
+    choice: int = 0
 
     @property
     def model(self):
@@ -48,14 +49,15 @@ class Answer:
 
 
 class ModelServer(ThreadingHTTPServer):
-    """`respond(request)` returns the reply's text, or an `Answer`."""
+    """`respond(request)` returns the reply's text, or an `Answer`. It ignores `n` unless `samples`."""
 
     daemon_threads = True
     request_queue_size = 256
 
-    def __init__(self, respond, port=0):
+    def __init__(self, respond, port=0, samples=False):
         super().__init__(("127.0.0.1", port), _Handler)
         self.respond = respond
+        self.samples = samples
         self.requests = []
         self.tokens = 0
         self.in_flight = self.most_in_flight = 0
@@ -110,14 +112,19 @@ class _Handler(BaseHTTPRequestHandler):
     def _payload(self, request, answer):
         if answer.status != 200:
             return {"error": {"message": answer.text, "type": "error", "code": None}}
-        read, written = len(request.text) // 4 + 1, len(answer.text or "") // 4 + 1
+        count = request.body.get("n", 1) if self.server.samples else 1
+        others = [self.server.respond(replace(request, choice=choice)) for choice in range(1, count)]
+        answers = [answer, *(Answer(other) if isinstance(other, str) else other for other in others)]
+        read, written = len(request.text) // 4 + 1, sum(len(one.text or "") // 4 + 1 for one in answers)
         with self.server.lock:
             self.server.tokens += read + written
-        message = {"role": "assistant", "content": answer.text}
-        choice = {"index": 0, "message": message, "finish_reason": answer.finish}
+        choices = [
+            {"index": index, "message": {"role": "assistant", "content": one.text}, "finish_reason": one.finish}
+            for index, one in enumerate(answers)
+        ]
         payload = {"id": "chatcmpl-1", "object": "chat.completion", "created": 1, "model": request.model}
         usage = {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
-        return payload | {"choices": [choice]} | ({"usage": usage} if answer.usage else {})
+        return payload | {"choices": choices} | ({"usage": usage} if answer.usage else {})
 
     def log_message(self, *args):
         pass

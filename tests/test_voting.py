@@ -1,6 +1,6 @@
 import json
 import threading
-from itertools import product
+from itertools import count, product
 
 import pytest
 
@@ -50,7 +50,7 @@ def test_stopping_early_never_changes_the_majority_s_answer(votes):
         ("majority", ["yes", "no", "no", "yes", "yes"], "pass"),
         ("majority", ["yes", "no", "?", "yes", "no"], "fail"),
         ("majority", ["yes", "?", Answer("bad", 400), "yes", "?"], "unmeasured"),
-        ("majority", [Answer("bad", 400), "yes", "yes", "yes"], "pass"),
+        ("majority", ["yes", Answer("bad", 400), "yes", "yes"], "pass"),
         ("lead_of_two", ["yes"] * 2, "pass"),
         ("lead_of_two", ["yes", "no", "no", "no"], "fail"),
     ],
@@ -73,10 +73,39 @@ def test_votes_are_sampled_and_share_their_fixed_text(judge, server):
     assert server.requests[-1].body["temperature"] == 0
 
 
-def test_a_wave_of_votes_is_cast_at_once(make, models):
+def test_a_wave_of_votes_is_one_call_where_the_server_gives_several_samples(make, models, server):
+    server.samples = True
+    models.judge = in_turn("yes", "no", Answer(vote("yes"), finish="length"), "yes", "yes")
+    workspace = make(checks=[RUBRIC])
+    result = workspace.run(SKILL, INPUT)
+    assert (result.verdict.findings[0].votes, [request.body.get("n") for request in server.to("judge")]) == (
+        (3, 1),
+        [3, 2],
+    )
+    assert sum(usage.tokens for usage in workspace.trace(result.trace_id).usage.values()) == server.tokens
+
+
+@pytest.mark.parametrize("refuses", [False, True])
+def test_where_it_does_not_the_votes_go_side_by_side(make, models, server, refuses):
+    models.judge = lambda request: Answer("n must be 1", 400) if refuses and "n" in request.body else vote("yes")
+    workspace = make(checks=[RUBRIC], model={"patience": 1})
+    assert workspace.run(SKILL, INPUT).verdict.findings[0].votes == (3, 0)
+    server.requests.clear()
     together = threading.Barrier(3, timeout=30)
     models.judge = lambda request: (together.wait(), vote("yes"))[1]
-    assert make(checks=[RUBRIC]).run(SKILL, INPUT).status == "shipped"
+    assert workspace.run(SKILL, INPUT).status == "shipped"
+    assert ["n" in request.body for request in server.to("judge")] == [False] * 3
+
+
+def test_sampled_votes_are_replayed_after_a_stop_and_stay_under_a_cap(make, models, server):
+    server.samples, asked = True, count()
+    workspace = make(checks=[*CHECKS, RUBRIC], model={"max_tokens": 60}, config={"concurrency": 1})
+    models.judge = lambda r: Answer("no", 401) if "n" in r.body and not r.choice and next(asked) == 25 else vote("yes")
+    with pytest.raises(burnish.BurnishError, match="refused the key"):
+        workspace.evolve(SKILL, 60, max_tokens=600_000)
+    report = workspace.evolve(SKILL, resume=True)
+    assert (report.outcome, sum("n" in request.body for request in server.requests)) == ("improved", 40 + 1)
+    assert sum(usage.tokens for usage in report.usage.values()) == server.tokens
 
 
 def test_a_panel_takes_turns_and_outvotes_a_member_that_is_down(make, models, server):

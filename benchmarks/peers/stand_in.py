@@ -17,6 +17,7 @@ from pathlib import Path
 import tiktoken
 
 from burnish.language.sentences import sentences
+from tests.server import Answer
 
 QUESTIONS = [
     {"ask": "Do the claims match the sources?", "scale": "yes_no"},
@@ -27,6 +28,7 @@ QUESTIONS = [
 ]
 FAILED_QUESTION = QUESTIONS[3]
 REASON = "The text was compared with what this point asks for, and its wording and details lead clearly to this answer."
+NO_SAMPLES = "-no-n"
 TRUTHS_EVERY = 3
 EXCERPT_WORDS = 12
 
@@ -47,6 +49,8 @@ class StandIn:
                 message["content"] = "".join(part["text"] for part in message["content"])
         if request.is_probe:
             return "OK"
+        if request.model.endswith(NO_SAMPLES) and "n" in request.body:
+            return Answer("`n` is not supported", 400)
         name = request.model.removesuffix("-writer")
         tool, drafts, flip = self.runs[name]
         with _LOCK:
@@ -56,13 +60,14 @@ class StandIn:
                 return draft["text"]
             chance = random.Random(f"{draft['id']} {self.cast[name, draft['id']]}")
             self.cast[name, draft["id"]] += 1
-            reply, parts = _FORMATS[tool](request, draft, lambda: chance.random() < flip)
+            reply = _FORMATS[tool](request, draft, lambda: chance.random() < flip)
             counts = {
                 "calls": 1,
                 "input": sum(_tokens(m["content"]) for m in request.messages),
                 "output": _tokens(reply),
             }
-            counts |= {part: _tokens(text) for part, text in parts.items()}
+            if request.choice:  # a further sample of the same request, whose prompt a server bills once
+                counts = {"output": counts["output"]}
             with self.log.open("a") as file:
                 print(json.dumps([name, draft["id"], counts]), file=file)
         return reply
@@ -105,9 +110,7 @@ def _burnish(request, draft, flipped):
         reply[key] = {"source": 1} | (
             {"reason": REASON, "answer": "unsupported"} if flipped() else {"answer": "supported"}
         )
-    parts = {part: _json(value) for part, value in shown.items()}
-    reasons = " ".join(answer["reason"] for answer in reply.values() if "reason" in answer)
-    return _json(reply), parts | {"system": request.system, "reasons": reasons}
+    return _json(reply)
 
 
 def _adk(request, draft, flipped):
@@ -124,7 +127,7 @@ def _adk(request, draft, flipped):
             f"Rationale: {REASON}\nVerdict: {'yes' if _meets(draft, question) != flipped() else 'no'}\n"
             for number, question in enumerate(QUESTIONS, 1)
         ]
-    return "\n".join(blocks), {}
+    return "\n".join(blocks)
 
 
 def _deepeval(request, draft, _):
@@ -141,7 +144,7 @@ def _deepeval(request, draft, _):
     else:
         assert "Faithfulness Score:" in prompt, prompt
         reply = {"reason": REASON}
-    return _json(reply), {}
+    return _json(reply)
 
 
 _FORMATS = {"burnish": _burnish, "adk": _adk, "deepeval": _deepeval}

@@ -15,7 +15,7 @@ from burnish.records.codec import as_text
 
 YES_NO = {"no": 0.0, "yes": 1.0}
 _SCORES = {"yes_no": YES_NO, "1-5": {str(n): (n - 1) / 4 for n in range(1, 6)}}
-_SCALES = {"yes_no": '"yes" or "no"', "1-5": "1, not at all, to 5, fully"}
+_SCALES = {"yes_no": "yes or no", "1-5": "1 worst to 5 best"}
 
 
 class Question(Settings):
@@ -52,7 +52,7 @@ class Rubric(ModelCheck):
 
     def ballot(self, judging: Judging) -> Ballot:
         lines = [
-            'Answer each question under its key, as "q1": {"reason": "...", "answer": "..."}.',
+            'Answer each question as "q1": {"reason": "...", "answer": "..."}.',
             *(f"{key}. {question.ask} ({_SCALES[question.scale]})" for key, question in self.keyed.items()),
             self.guidance.strip(),
         ]

@@ -1,20 +1,19 @@
 """One model in one role: how to word a request for it, send it once, and price the reply."""
 
-import json
 import re
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from burnish.errors import InputError, ModelError
-from burnish.files.rows import unique_keys
 from burnish.files.settings import validate
 from burnish.ledger.redaction import redact, remember, remember_environment
 from burnish.models.backoff import Backoff
+from burnish.models.reply import Reply, as_sent
 from burnish.models.spec import ModelSpec
 from burnish.records import Turn, Usage
 
@@ -22,52 +21,6 @@ DEFAULT_CONCURRENCY = 16
 VOTING_TEMPERATURE = 0.7
 _TEMPLATE_TOKENS = 200
 """Allows for what a server adds around the messages, such as a default system prompt."""
-_BROKE_OFF = re.compile("error|abort|cancel|timeout|insufficient", re.IGNORECASE)
-_OBJECT = re.compile(r'\{(?=\s*")')
-_DECODER = json.JSONDecoder(object_pairs_hook=unique_keys, strict=False)
-_THINKING = re.compile(r"\A\s*<(think|thinking)>(?:.*?(</\1>)\s*|.*)", re.DOTALL)
-
-
-@dataclass(frozen=True)
-class Reply:
-    text: str
-    """Without any leading thinking block."""
-    cut_off: bool
-    filtered: bool = False
-
-    @classmethod
-    def of(cls, response: Any) -> "Reply":
-        from dspy.clients.call_result import response_text
-
-        text = response_text(response) or ""
-        thinking = _THINKING.match(text)
-        unclosed = thinking is not None and thinking[2] is None
-        cut_off = unclosed or response.finish_reason not in ("stop", "tool_call")
-        return cls(text[thinking.end() :] if thinking else text, cut_off, response.finish_reason == "content_filter")
-
-    def json(self, besides: str = "") -> dict[str, Any]:
-        """The reply's last JSON object, which may stand in a code fence or among prose. Nothing is repaired.
-
-        An object that the text `besides` holds too is a quotation of it, and not the model's own answer.
-        """
-        if self.cut_off:
-            raise ValueError("it was cut off")
-        own, at = None, 0
-        while opening := _OBJECT.search(self.text, at):
-            try:
-                found, at = _DECODER.raw_decode(self.text, opening.start())
-            except (ValueError, RecursionError):
-                at = opening.end()
-                continue
-            if "{" not in besides or _bare(self.text[opening.start() : at]) not in _bare(besides):
-                own = found
-        if own is None:
-            raise ValueError("it holds no JSON object of its own")
-        return dict(own)
-
-
-def _bare(text: str) -> str:
-    return re.sub(r"[\W_]", "", text)
 
 
 class Model:
@@ -91,6 +44,7 @@ class Model:
         self._root = root
         self._own_slots = threading.Semaphore(self.concurrency) if self.concurrency else nullcontext()
         self._shared_slots = shared_slots or nullcontext()
+        self._samples_work = not spec.is_local  # the embedded server keeps a prompt that it has read
         self._connected: Any = None
         self._connecting = threading.Lock()
 
@@ -158,15 +112,37 @@ class Model:
         with self._own_slots, self._shared_slots:
             yield
 
-    def send(self, request: Any) -> Any:
-        """One try."""
+    def send(self, request: Any, samples: int = 1) -> Any:
+        """One try. A server that refuses several samples, or sends one, is asked for one from then on."""
         import dspy
+
+        from burnish.models.sampling import may_be_about_n
 
         if self._connected is None:
             self.connect()
-        with dspy.context(disable_history=True, usage_tracker=None, send_stream=None, burnish_metered=True):
-            response = self._connected(request)
-        return _as_sent(response)
+        quiet = {"disable_history": True, "usage_tracker": None, "send_stream": None}
+        with dspy.context(**quiet, burnish_metered=True, burnish_samples=samples):
+            try:
+                response = as_sent((self._sampler if samples > 1 else self._connected)(request))
+            except dspy.LMError as error:
+                if samples == 1 or not may_be_about_n(error):
+                    raise
+                response = as_sent(self._connected(request))
+        if samples > 1 and len(Reply.each_of(response)) == 1:
+            self._samples_work = False
+        return response
+
+    @property
+    def takes_samples(self) -> bool:
+        """Whether one request may get several independent replies."""
+        return self._samples_work and self._sampler is not None
+
+    @cached_property
+    def _sampler(self) -> Any:
+        from burnish.models.sampling import sampler_for
+
+        self.connect()
+        return sampler_for(self._connected)
 
     def worst_case(self, prompt_bytes: int, max_tokens: int | None = None) -> Usage:
         """No tokenizer makes more tokens than there are bytes."""
@@ -183,7 +159,10 @@ class Model:
         from burnish.models.prices import cost_of
 
         if response.usage.input_tokens is None or response.usage.output_tokens is None:
-            written = min(len(str(response.message).encode()), self.max_tokens)
+            others = Reply.each_of(response)[1:]
+            written = sum(
+                min(len(text.encode()), self.max_tokens) for text in (str(response.message), *(r.text for r in others))
+            )
             bound = self.worst_case(prompt_bytes, written)  # the server did not count, so assume the most
             usage = replace(response.usage, input_tokens=bound.input_tokens, output_tokens=written, total_tokens=None)
             response = replace(response, usage=usage)
@@ -214,17 +193,3 @@ class Model:
             yield
         except InputError as error:
             raise InputError(f"{self.label}: {error}") from None
-
-
-def _as_sent(response: Any) -> Any:
-    """DSPy reads a body with no choices as an empty reply, and an unknown ending as a clean one."""
-    import dspy
-
-    body = response.provider_data
-    if body == {} or (body or {}).get("choices", True) in ([], None):
-        raise dspy.LMProviderError("the server's answer holds no reply")
-    choice = (body or {}).get("choices", [{}])[0]
-    ending = str(choice.get("finish_reason") or response.finish_reason)
-    if choice.get("error") or _BROKE_OFF.search(ending):
-        raise dspy.LMProviderError(f"the server broke off its reply ({choice.get('error') or ending})")
-    return replace(response, finish_reason="length") if re.search("length|max_tokens", ending) else response

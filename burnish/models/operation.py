@@ -13,7 +13,8 @@ from burnish.errors import InputError, ModelError, StoppedError
 from burnish.ledger.calls import Call, Calls
 from burnish.ledger.redaction import redact_json
 from burnish.models.budget import Budget
-from burnish.models.model import Model, Reply
+from burnish.models.model import Model
+from burnish.models.reply import Reply
 from burnish.records import Turn, Usage, digest
 
 _log = logging.getLogger("burnish")
@@ -74,10 +75,10 @@ class Operation:
                     raise InputError(str(error)) from None
                 raise
 
-    def complete(self, model: Model, request: Any, place: str, prompt_bytes: int) -> Any:
+    def complete(self, model: Model, request: Any, place: str, prompt_bytes: int, samples: int) -> Any:
         from dspy._vendor.lm15.serde import response_from_dict
 
-        call = self._recorded.get(place) or self._buy(model, request, place, prompt_bytes)
+        call = self._recorded.get(place) or self._buy(model, request, place, prompt_bytes, samples)
         with self._lock:
             self.usage[model.role] = self.usage.get(model.role, Usage()) + call.usage
         return response_from_dict(call.reply)
@@ -86,13 +87,13 @@ class Operation:
         if self.stopping.is_set():
             raise StoppedError(self._cause)
 
-    def _buy(self, model: Model, request: Any, place: str, prompt_bytes: int) -> Call:
+    def _buy(self, model: Model, request: Any, place: str, prompt_bytes: int, samples: int) -> Call:
         import dspy
 
         since = None
         for tries in count(1):
             try:
-                call = self._try(model, request, place, prompt_bytes)
+                call = self._try(model, request, place, prompt_bytes, samples)
             except dspy.LMError as error:
                 since = model.backoff.clock() if since is None else since
                 pause = None
@@ -118,20 +119,24 @@ class Operation:
             self.stopping.set()
         return StoppedError(self._cause)
 
-    def _try(self, model: Model, request: Any, place: str, prompt_bytes: int) -> Call:
+    def _try(self, model: Model, request: Any, place: str, prompt_bytes: int, samples: int) -> Call:
         import dspy
         from dspy._vendor.lm15.serde import response_to_dict
 
         self.check_running()
         capped = self.budget.capped
-        worst = model.worst_case(prompt_bytes, request.config.max_tokens) if capped else Usage()
+        worst = (
+            model.worst_case(prompt_bytes, (request.config.max_tokens or model.max_tokens) * samples)
+            if capped
+            else Usage()
+        )
         with self.budget.reserve(worst) if capped else nullcontext(), model.slot():
             self.check_running()
             # Under a cap the call is written down first, so that a resume counts it even if its reply is lost.
             lost = Call(place, model.role, model.spec.model, worst)
             pending = self._journal.add(self.name, lost) if self._journal and capped else None
             try:
-                response = model.send(request)
+                response = model.send(request, samples)
             except dspy.LMError as error:
                 if (error.status or 200) == 200 and not _never_left(error):  # sent, and not refused
                     self.budget.charge(worst)
@@ -140,7 +145,8 @@ class Operation:
                 raise
             usage = model.usage_of(response, prompt_bytes)
             self.budget.charge(usage)
-            call = Call(place, model.role, model.spec.model, usage, redact_json(response_to_dict(response)))
+            reply = redact_json(response_to_dict(response, include_provider_data=samples > 1))
+            call = Call(place, model.role, model.spec.model, usage, reply)
             if self._journal and pending:
                 self._journal.settle(pending, call)
             elif self._journal:
@@ -176,12 +182,15 @@ class Caller:
     def at(self, *place: object) -> "Caller":
         return self.operation.at(self._place, *place)
 
-    def ask(
-        self, model: Model, system: str | None, turns: Sequence[Turn], schema: Any = None, *, sampled: bool = False
-    ) -> Reply:
-        return Reply.of(self.complete(model, model.request(system, turns, schema, sampled=sampled)))
+    def ask(self, model: Model, system: str | None, turns: Sequence[Turn], schema: Any = None) -> Reply:
+        return Reply.of(self.complete(model, model.request(system, turns, schema)))
 
-    def complete(self, model: Model, request: Any) -> Any:
+    def sample(self, model: Model, system: str, turns: Sequence[Turn], schema: Any, most: int) -> list[Reply]:
+        """From one call, at a temperature above 0: at least one reply, and up to `most` if the server can."""
+        request = model.request(system, turns, schema, sampled=True)
+        return Reply.each_of(self.complete(model, request, most if model.takes_samples else 1))[:most]
+
+    def complete(self, model: Model, request: Any, samples: int = 1) -> Any:
         """The request's digest is part of its place, so a replay never answers a question that was not asked."""
         from dspy._vendor.lm15.serde import request_to_dict
 
@@ -190,4 +199,4 @@ class Caller:
         with self._lock:
             self._sent[name] += 1
             place = f"{self._place}/{name}#{self._sent[name]}"
-        return self.operation.complete(model, request, digest(place.encode()), len(wire))
+        return self.operation.complete(model, request, digest(place.encode()), len(wire), samples)

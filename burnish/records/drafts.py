@@ -110,7 +110,8 @@ class Verdict:
     @property
     def error(self) -> str:
         """Why the verdict is unmeasured."""
-        return " ".join(f"{finding.check}: {finding.feedback}" for finding in self.findings if finding.score is None)
+        causes = {finding.feedback: finding.check for finding in reversed(self.findings) if finding.score is None}
+        return " ".join(f"{check}: {cause}" for cause, check in reversed(causes.items()))
 
     @classmethod
     def unmeasured(cls, check: str, cause: str) -> "Verdict":

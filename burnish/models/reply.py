@@ -1,0 +1,79 @@
+"""Reading what a model sent back."""
+
+import json
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+from burnish.files.rows import unique_keys
+
+_BROKE_OFF = re.compile("error|abort|cancel|timeout|insufficient", re.IGNORECASE)
+_OBJECT = re.compile(r'\{(?=\s*")')
+_DECODER = json.JSONDecoder(object_pairs_hook=unique_keys, strict=False)
+_THINKING = re.compile(r"\A\s*<(think|thinking)>(?:.*?(</\1>)\s*|.*)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    """Without any leading thinking block."""
+    cut_off: bool
+    filtered: bool = False
+
+    @classmethod
+    def of(cls, response: Any) -> "Reply":
+        from dspy.clients.call_result import response_text
+
+        return cls._read(response_text(response) or "", response.finish_reason)
+
+    @classmethod
+    def each_of(cls, response: Any) -> list["Reply"]:
+        """One for each sample that came."""
+        others = ((response.provider_data or {}).get("choices") or [])[1:]
+        texts = ((choice.get("message") or {}).get("content") for choice in others)
+        endings = (choice.get("finish_reason") or "stop" for choice in others)
+        return [cls.of(response), *(cls._read(str(text or ""), end) for text, end in zip(texts, endings, strict=True))]
+
+    @classmethod
+    def _read(cls, text: str, ending: str) -> "Reply":
+        thinking = _THINKING.match(text)
+        cut_off = (thinking is not None and thinking[2] is None) or ending not in ("stop", "tool_call")
+        return cls(text[thinking.end() :] if thinking else text, cut_off, ending == "content_filter")
+
+    def json(self, besides: str = "") -> dict[str, Any]:
+        """The reply's last JSON object, which may stand in a code fence or among prose. Nothing is repaired.
+
+        An object that the text `besides` holds too is a quotation of it, and not the model's own answer.
+        """
+        if self.cut_off:
+            raise ValueError("it was cut off")
+        own, at = None, 0
+        while opening := _OBJECT.search(self.text, at):
+            try:
+                found, at = _DECODER.raw_decode(self.text, opening.start())
+            except (ValueError, RecursionError):
+                at = opening.end()
+                continue
+            if "{" not in besides or _bare(self.text[opening.start() : at]) not in _bare(besides):
+                own = found
+        if own is None:
+            raise ValueError("it holds no JSON object of its own")
+        return dict(own)
+
+
+def _bare(text: str) -> str:
+    return re.sub(r"[\W_]", "", text)
+
+
+def as_sent(response: Any) -> Any:
+    """DSPy reads a body with no choices as an empty reply, and an unknown ending as a clean one."""
+    import dspy
+
+    body = response.provider_data
+    if body == {} or (body or {}).get("choices", True) in ([], None):
+        raise dspy.LMProviderError("the server's answer holds no reply")
+    choice = (body or {}).get("choices", [{}])[0]
+    ending = str(choice.get("finish_reason") or response.finish_reason)
+    if choice.get("error") or _BROKE_OFF.search(ending):
+        raise dspy.LMProviderError(f"the server broke off its reply ({choice.get('error') or ending})")
+    return replace(response, finish_reason="length") if re.search("length|max_tokens", ending) else response
