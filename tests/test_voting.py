@@ -80,7 +80,7 @@ def test_a_wave_of_votes_is_one_call_where_the_server_gives_several_samples(make
     result = workspace.run(SKILL, INPUT)
     assert (result.verdict.findings[0].votes, [request.body.get("n") for request in server.to("judge")]) == (
         (3, 1),
-        [3, 2],
+        [3, None, None],
     )
     assert sum(usage.tokens for usage in workspace.trace(result.trace_id).usage.values()) == server.tokens
 
