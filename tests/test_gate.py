@@ -1,6 +1,7 @@
 import asyncio
 import threading
 import time
+from datetime import date
 
 import pytest
 
@@ -16,6 +17,7 @@ from tests.world import (
     SKILL,
     change,
     eval_file,
+    make_cases,
     skill_file,
     venue,
     vote,
@@ -213,3 +215,13 @@ def test_a_wrong_key_stops_a_long_batch_instead_of_filling_the_queue(make, model
     with pytest.raises(burnish.InputError, match=r"refused the key.*batch was stopped"):
         workspace.run_batch(SKILL, [venue(n) for n in range(500)])
     assert len(workspace.reviews()) < 100
+
+
+def test_a_stale_source_is_held_before_any_draft_is_paid_for_and_teaches_the_search_nothing(make, server):
+    root = make(body=GOOD_BODY, checks=[*CHECKS, {"kind": "facts"}]).root
+    case = {"input": INPUT, "sources": [{"text": "It opened.", "date": "2026-01-04"}]}
+    late, early = (burnish.Workspace(root, clock=lambda day=day: date(2027, 1, day)) for day in (4, 3))
+    held = late.run(SKILL, case)
+    assert (held.reason, held.verdict.findings[0].check, server.requests) == ("sources", "facts.freshness", [])
+    assert sum(late.dry_run(SKILL, 100).cases.values()) == len(make_cases())
+    assert early.run(SKILL, case).status == "shipped"
