@@ -19,9 +19,11 @@ FEW_AT_ONCE = 10
 MOST_QUOTED = 5
 _LABELS = Ask({"supported": 1, "no_claim": 1, "unsupported": 0, "contradicted": 0}, cites=True)
 _INSTRUCTIONS = """\
-Label each of the `sentences` by the `sources` and request alone: "supported" (they state or imply all of it), \
-"contradicted", "unsupported" (it claims more than they do) or "no_claim" (it asserts no fact, like a greeting). \
-Give "s1": {"source": the nearest one's number or 0, "answer": "..."}, with a "reason" only for a fault."""
+Label each of the `sentences` by the numbered `sources` and the request alone, not by what you know:
+"supported" if they state or imply all of it; "contradicted" if they conflict with any of it; "unsupported" if it \
+claims anything that they do not; "no_claim" if it asserts no fact, like a greeting, a question or advice.
+Give each under its key, as "s1": {"source": the number of the nearest source or 0, "answer": "..."}. \
+Add a "reason" only to one that is contradicted or unsupported."""
 
 
 class Grounding(ModelCheck):
