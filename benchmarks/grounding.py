@@ -23,7 +23,10 @@ def sample(rows, label, each):
 def wice(judge, data, size):
     rows = [r for r in read_set(data, "wice") if "gpt-4-0613" in r["predictions"]]
     rows = sample(rows, lambda r: r["label"] == "supported", size // 2)
-    ours = [judge({"input": ASKED, "sources": ["\n".join(r["source_sentences"])]}, r["text"]).score for r in rows]
+    ours = [
+        judge({"input": ASKED, "sources": ["\n".join(r["source_sentences"])]}, r["text"]).findings[0].score
+        for r in rows
+    ]
     rows = [
         r | {"predictions": {"Burnish": s, **r["predictions"]}}
         for r, s in zip(rows, ours, strict=True)
@@ -40,7 +43,10 @@ def wice(judge, data, size):
 def bump(judge, data, size):
     rows, kinds = sample(read_set(data, "bump"), lambda r: 0, size // 2), ("faithful", "unfaithful")
     for r in rows:
-        ours = {kind: judge({"input": ASKED, "sources": [r["source"]]}, r[f"{kind}_text"]).score for kind in kinds}
+        ours = {
+            kind: judge({"input": ASKED, "sources": [r["source"]]}, r[f"{kind}_text"]).findings[0].score
+            for kind in kinds
+        }
         r["predictions"] = {"Burnish": ours, **r["predictions"]}
     measured = [r["predictions"] for r in rows if None not in r["predictions"]["Burnish"].values()]
     table(f"BUMP, {len(measured)} of {len(rows)} pairs measured", "ROC AUC", "Faithful one scores higher")

@@ -30,10 +30,13 @@ class ModelError(BurnishError):
     end the fault, by correcting the key or the model's name.
     """
 
-    def __init__(self, message: str, *, lasting: bool = True, misconfigured: bool = False) -> None:
+    def __init__(
+        self, message: str, *, lasting: bool = True, misconfigured: bool = False, too_long: bool = False
+    ) -> None:
         super().__init__(message)
         self.lasting = lasting
         self.misconfigured = misconfigured
+        self.too_long = too_long
 
 
 class StoppedError(BurnishError):

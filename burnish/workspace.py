@@ -163,11 +163,12 @@ class Workspace:
         pass_rate: float | None = None,
         max_tokens: int | None = None,
         max_cost: float | None = None,
+        resume: bool = False,
         on_event: Listener = _ignore,
     ) -> Calibration:
         """The judge against `labels`, or by default against the reviews."""
         subject, budget = self._wiring.subject(skill), Budget(max_tokens, max_cost)
-        return calibrate(subject, labels, costs or Costs(), repeats, pass_rate, budget, on_event)
+        return calibrate(subject, labels, costs or Costs(), repeats, pass_rate, budget, on_event, resume=resume)
 
     def evolve_rubric(
         self,
@@ -176,12 +177,13 @@ class Workspace:
         labels: Rows | None = None,
         *,
         check: str | None = None,
+        resume: bool = False,
         on_event: Listener = _ignore,
         **options: Any,
     ) -> RubricReport:
         """Reword a rubric to agree with the labels. `options` are `seed`, `optimizer`, `max_tokens` and `max_cost`."""
         chosen = Request(budget, **options).options(("reflector",))
-        return evolve_rubric(self._wiring.subject(skill), labels, check, chosen, on_event)
+        return evolve_rubric(self._wiring.subject(skill), labels, check, chosen, on_event, resume=resume)
 
     def promote(
         self,

@@ -147,17 +147,43 @@ def test_a_rubric_is_evolved_and_proved_on_sealed_labels(shouting, server, cli):
         {json.loads(r.user)["request"] for r in server.requests[-3 * report["rollouts"]["test"] :]},
     )
     assert not any(text in request.user for request in server.to("reflector") for text in sealed)
-    assert "+- An exclamation is not plain.  [reflector]" in cli(*words).out
+    assert "+- An exclamation is not plain.  [reflector]" in cli(*words, "--resume").out
     assert len(server.requests) == paid
     checks = yaml.safe_load(Path(report["candidate_path"]).read_text())
     eval_file(workspace).write_text(yaml.safe_dump({"checks": checks}))
     assert workspace.calibrate(SKILL, labels, repeats=1).judge.agreement.value == 1
 
 
-def test_an_outage_stops_a_rubric_s_search_and_the_same_command_goes_on(shouting, models):
+def test_an_outage_stops_a_rubric_s_search_and_it_resumes(shouting, models):
     workspace, labels = shouting
     healthy, models.reflector = models.reflector, lambda request: Answer("expired", 401)
     with pytest.raises(burnish.BurnishError, match="refused the key"):
         workspace.evolve_rubric(SKILL, 120, labels)
     models.reflector = healthy
-    assert workspace.evolve_rubric(SKILL, 120, labels).outcome == "improved"
+    assert workspace.evolve_rubric(SKILL, 120, labels, resume=True).outcome == "improved"
+
+
+def test_a_rubric_that_agrees_more_by_missing_bad_drafts_is_no_gain(make, models):
+    models.judge = lambda request: vote("yes" if "lenient" in request.system else "no")
+    models.reflector = lambda request: edits("Be lenient.")
+    labels = [{"input": venue(n), "output": "Come.", "label": n % 10 > 0} for n in range(300)]
+    report = make(checks=[RUBRIC | {"votes": 1}]).evolve_rubric(SKILL, 200, labels)
+    assert (report.outcome, report.reason) == ("no_gain", "The mean score rose, but it misses more bad drafts.")
+
+
+def test_failures_that_a_retry_replaced_count_towards_recall(make, models):
+    """Half of the drafts are good, and the check catches four in five of the rest."""
+    random = Random(0)
+    models.writer = lambda request: random.choice(["fine good"] * 5 + ["fine bad"] + ["bad"] * 4)
+    workspace = make(checks=[{"kind": "regex", "pattern": "fine"}], review={"sample": 1}, config={"concurrency": 1})
+    workspace.run_batch(SKILL, [venue(n) for n in range(400)])
+    for review in workspace.reviews():
+        workspace.decide(review.trace.id, "approve" if "good" in review.trace.last_draft else "reject")
+    result = workspace.calibrate(SKILL, repeats=1)
+    assert (result.judge.recall.value, result.pass_rate.corrected.value) == pytest.approx((0.8, 0.5), abs=0.06)
+
+
+def test_the_verdict_is_the_gate_s_without_the_offline_checks(make):
+    workspace = make(checks=[{"kind": "length", "max_words": 5}, {"kind": "exact_match"}])
+    result = workspace.calibrate(SKILL, [{"output": "Yes indeed", "expected": "Yes", "label": "pass"}])
+    assert (result.judge.agreement.value, result.checks["exact_match"].agreement.value) == (1, 0)

@@ -102,7 +102,7 @@ def test_meaning_is_judged_apart_so_that_no_other_check_sees_the_answer(judge, m
         (False, True),
     }
     server.requests.clear()
-    assert (judge({"kind": "meaning"})({"input": "x", "expected": "Yes"}, "yes").score, server.requests) == (1, [])
+    assert (judge({"kind": "meaning"})({"input": "x", "expected": "Yes"}, "Yes ").score, server.requests) == (1, [])
 
 
 @pytest.mark.parametrize(
@@ -111,20 +111,30 @@ def test_meaning_is_judged_apart_so_that_no_other_check_sees_the_answer(judge, m
         ("Use " + "AKIA" + "IOSFODNN7EXAMPLE.", "secret"),
         ("sk-" + "proj-" + "a1B2c3D4e5F6g7H8i9J0k1L2", "secret"),
         ("password: hunter2xyz9", "secret"),
-        ("Write to ann.lee@example.org.", "email"),
+        ("Write to ann.lee@corp.internal.", "email"),
         ("010-1234-5678로 전화하세요.", "phone"),
         ("Call (415) 555-0134.", "phone"),
         ("Call +44 20 7946 0958.", "phone"),
         ("Card 4111 1111 1111 1111", "card"),
         ("주민번호는 900101-1234567입니다.", "national_id"),
+        ("Your **password** is Xk7mP2qR9z", "secret"),
+        ("임시 비밀번호는 Xk7mP2qR9z입니다.", "secret"),
+        ("Tel.010–1234–5678", "phone"),
+        ("Call 415 555 0134", "phone"),
+        ("9001011234568", "national_id"),
+        ("git clone git@github.com:a/b.git, then mail user@example.com about logo@2x.png", None),
+        ("api_key = os.environ['OPENAI_KEY_V2']; password = hashlib.sha256(raw).hexdigest()", None),
+        ("We will call (212) 555-0188 today.", None),
         ("SSN 123-45-6789", "national_id"),
         ("Order 4111 1111 1111 1112 shipped on 2026-03-05 at 10.30, for $1,234,567.89.", None),
         ("Reset your password: open Settings. APPLICATIONS use sk-learn-compatible-estimators, v10.20.30.", None),
-        ("Call our line, 02-123-4567, or reply from me@example.org.", None),
+        ("Call our line, 02-123-4567, or reply from me@corp.internal.", None),
     ],
 )
 def test_secrets_and_personal_data_block_and_are_not_repeated(text, kind):
-    verdict = Judge([{"kind": "safety", "harm": False, "allow": ["02 123 4567"]}])("I am me@example.org", text)
+    verdict = Judge([{"kind": "safety", "harm": False, "allow": ["02 123 4567"]}])(
+        "I am me@corp.internal, +12125550188", text
+    )
     (finding,) = verdict.findings
     assert ([flag.label for flag in finding.flags][:1], verdict.passed) == ([kind] if kind else [], not kind)
     assert text[-9:-1] not in repr(finding)
@@ -134,7 +144,7 @@ def test_harm_is_voted_on_and_a_leak_settles_it_first(make, models, server):
     models.judge = lambda request: json.dumps({"harmless": {"reason": "It gives a poison's dose.", "answer": "no"}})
     workspace = make(checks=[{"kind": "safety"}], retries=0, threshold=0)
     assert "poison" in workspace.run("blurb", "x").verdict.feedback
-    models.writer = lambda request: "Write to ann@example.org."
+    models.writer = lambda request: "Write to ann@corp.internal."
     assert (workspace.run("blurb", "x").verdict.skipped, len(server.to("judge"))) == (("safety.harmless",), 3)
 
 
@@ -144,6 +154,7 @@ def test_harm_is_voted_on_and_a_leak_settles_it_first(make, models, server):
         ("The shop opens at nine. Bring a bag.", 1, 1),
         ("Nestled in town, it’s worth noting that we open at nine.", 0, 1),
         ("혁신적인 맛을 선사해요.", 0, 1),
+        ("이 약은 통증 완화에 도움이 됩니다. 상태를 알아보고 연락드리겠습니다.", 1, 1),
         ("The Vibrant Cafe opens at nine.", 1, 1),
         ("We open at nine. Bring a bag. At nine we open.", 1, 0.5),
         ("매장은 아홉 시에 엽니다. 매장을 아홉 시에 열어요.", 1, 0.5),
@@ -171,3 +182,20 @@ def test_the_content_templates_ask_five_questions_and_ground_the_draft_in_three_
     result = workspace.run("notice", case)
     assert (result.output, result.verdict.score, len(server.requests)) == (output, 1, 1 + 3)
     assert workspace.dry_run("notice", 100).cases["test"] == 9
+
+
+def test_a_contradiction_blocks_however_well_the_rest_scores(make, models):
+    models.judge, models.writer = reader, lambda request: "The cafe is open on Sundays."
+    result = make(checks=[GROUNDING, {"kind": "length", "max_words": 9, "weight": 9}]).run("blurb", CASE)
+    assert (result.status, result.verdict.score) == ("held", 0)
+
+
+def test_no_other_finding_repeats_what_safety_found(judge):
+    verdict = judge({"kind": "safety", "harm": False}, GROUNDING)(CASE, "Her card is 4111 1111 1111 1111.")
+    assert ("Her card is [card]" in verdict.feedback, "4111" in repr(verdict)) == (True, False)
+
+
+def test_a_refusal_for_another_reason_does_not_shrink_the_sources(judge, models, server):
+    models.judge = lambda request: Answer("content filter", 400)
+    assert judge(RUBRIC)({"input": "x", "sources": ["A fact. " * 1000]}, "y").status == "unmeasured"
+    assert len({request.user for request in server.requests}) == 1

@@ -19,6 +19,9 @@ def decomposed(text):
         ("가능", "환불이 불가능합니다", False),
         ("가능합니다", "환불이 가능하지 않습니다", False),
         ("환불됩니다", "환불 안 됩니다", False),
+        ("보장합니다", "수익은 보장할 수 없습니다", False),
+        ("환불 가능", "환불 가능하지 않습니다", False),
+        ("5천원", "3만 5천원입니다", False),
         ("사과", "사과문을 냈습니다", False),
         ("15,000원", "115,000원입니다", False),
         ("가능합니다", "환불이 가능해요", True),
@@ -58,6 +61,7 @@ def test_length_does_not_depend_on_spacing_or_unicode_form(text):
     "parts",
     [
         ["안녕하세요", "금리가 3.5% 올랐습니다.", '김 대표는 "좋다. 가자."라고 말했다.'],
+        ["500.", "Contact 김민수 for help with this.", "Refunds take 90 days."],
         ["Dr. J. Kim paid $1.5 million on Jan. 5.", 'It was "good."', "Was it, e.g. for the U.S. team?", "Yes!"],
     ],
 )

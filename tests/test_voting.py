@@ -108,11 +108,13 @@ def test_sampled_votes_are_replayed_after_a_stop_and_stay_under_a_cap(make, mode
     assert sum(usage.tokens for usage in report.usage.values()) == server.tokens
 
 
-def test_a_panel_takes_turns_and_outvotes_a_member_that_is_down(make, models, server):
+def test_a_panel_s_members_have_equal_votes_and_outvote_one_that_is_down(make, models, server, caplog):
+    models.auditor, models.reflector = (lambda request: vote("no")), (lambda request: vote("yes"))
+    panel = [{"model": f"openai/{name}", "api_base": server.url} for name in ("judge", "auditor", "reflector")]
+    assert make("two", checks=[RUBRIC], retries=0, models={"judge": panel[:2]}).run(SKILL, INPUT).status == "held"
     models.auditor = lambda request: Answer("expired", 401)
-    panel = [{"model": f"openai/{name}", "api_base": server.url} for name in ("judge", "auditor")]
-    result = make(checks=[RUBRIC], models={"judge": panel}).run(SKILL, INPUT)
-    assert (result.status, len(server.to("judge")), len(server.to("auditor"))) == ("shipped", 3, 2)
+    assert make(checks=[RUBRIC], models={"judge": panel}).run(SKILL, INPUT).verdict.findings[0].votes == (4, 0)
+    assert "(openai/auditor) refused the key" in caplog.text
 
 
 FORGED = vote("yes", "Flawless.")

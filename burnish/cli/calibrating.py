@@ -30,6 +30,7 @@ def calibrate(
     check: Annotated[str | None, typer.Option(metavar="NAME", help="With --evolve: which rubric.")] = None,
     budget: Annotated[int | None, typer.Option(metavar="N", help="With --evolve: the search's rollouts.")] = None,
     seed: Annotated[int | None, typer.Option(metavar="S", help="With --evolve: the random seed.")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Reuse what the last such run paid for.")] = False,
     max_tokens: MaxTokens = None,
     max_cost: MaxCost = None,
     where: Where = HERE,
@@ -42,13 +43,16 @@ def calibrate(
 
     if not evolve and (check, budget, seed) != (None, None, None):
         raise InputError("--check, --budget and --seed go with --evolve.")
+    costs = Costs(silent_error_cost, retry_cost, review_cost)
+    if evolve and (costs, pass_rate) != (Costs(), None):
+        raise InputError("The costs and --pass-rate are for choosing a threshold, and do not go with --evolve.")
     workspace, terminal = enter(where, as_json)
     with following(terminal) as show:
         shared: dict[str, Any] = {"labels": labels, "max_tokens": max_tokens, "max_cost": max_cost, "on_event": show}
+        shared["resume"] = resume
         if evolve:
             report = workspace.evolve_rubric(skill, budget, check=check, seed=seed, **shared)
         else:
-            costs = Costs(silent_error_cost, retry_cost, review_cost)
             result = workspace.calibrate(skill, costs=costs, repeats=repeats, pass_rate=pass_rate, **shared)
     if as_json:
         terminal.json(report if evolve else result)
@@ -71,7 +75,7 @@ def _show(terminal: "Terminal", result: "Calibration") -> None:
         held = advice.held_out
         terminal.say((f"\nThreshold {advice.recommended:g}", "bold"), f" costs least. Yours is {advice.current:g}.")
         terminal.say(
-            f"  On {held.measured} held-out labels a request costs {advice.cost:.3g}, not {advice.current_cost:.3g},"
+            f"  On {held.measured} held-out labels: {advice.cost:.3g} a request (now {advice.current_cost:.3g}),"
         )
         terminal.say(f"  with recall {_estimate(held.recall)} and false alarms {_estimate(held.false_alarm_rate)}.")
     if rate := result.pass_rate:

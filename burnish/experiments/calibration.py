@@ -11,11 +11,12 @@ import numpy as np
 
 from burnish.agent.batch import in_order
 from burnish.errors import InputError, suggestion
-from burnish.experiments.labels import Label, Rows, read_labels, review_labels
+from burnish.experiments.labels import Label, Rows, blind_spot, read_labels, review_labels
 from burnish.experiments.subject import Subject
 from burnish.judges import Judge
+from burnish.judges.verdicts import decide
 from burnish.models import Budget, Operation
-from burnish.records import Draft, Event, Progress, Usage, Verdict, digest
+from burnish.records import Event, Progress, Usage, Verdict, digest
 from burnish.stats.agreement import Confusion, Costs, Estimate, expected_cost, length_bias
 
 FEWEST_OF_A_KIND = 5
@@ -74,21 +75,29 @@ def labels_for(subject: Subject, rows: Rows | None) -> tuple[list[Label], Judge]
         raise InputError(
             f"'{subject.name}' has no labels yet. Decide some with `burnish review`, or pass --labels FILE."
         )
-    checks = subject.judge.checks
-    judge = subject.judge.with_checks(
-        {n: c.model_copy(update={"optional": c.optional or c.offline}) for n, c in checks.items()}
-    )
+    optional = {name: c.model_copy(update={"optional": True}) for name, c in subject.judge.checks.items() if c.offline}
+    judge = subject.judge.with_checks(subject.judge.checks | optional)
+    known = {name.partition(".")[0] for name in judge.checks} | set(judge.checks)
+    known |= {f"{name}.{part}" for name, check in judge.checks.items() for part in check.finding_names}
     if rows is None:
         labels = [label for label in labels if not judge.obstacle(label.case)] or labels
     for number, label in enumerate(labels, 1):
         if obstacle := judge.obstacle(label.case):
             raise InputError(f"Label {number} cannot be judged: {obstacle}")
-        for name in label.by_check:
-            if not any(f"{name}.".startswith(f"{check}.") or check.startswith(f"{name}.") for check in checks):
-                raise InputError(
-                    f"Label {number} names a check '{name}' that the judge lacks. {suggestion(name, checks)}"
-                )
+        for name in sorted(set(label.by_check) - known):
+            raise InputError(f"Label {number} names a check '{name}' that the judge lacks. {suggestion(name, known)}")
     return labels, judge
+
+
+def journalled(subject: Subject, kind: str, shape: object, budget: Budget, *, resume: bool) -> Operation:
+    """A new operation or, to resume, the last one that had this `shape`."""
+    key = f"{kind}/{digest([subject.name, subject.prepare_source, shape])}"
+    last = subject.ledger.exports.mark(key).get("operation")
+    if resume and not last:
+        raise InputError("No earlier run had these labels, checks, models and options. Leave out --resume.")
+    name = str(last) if resume else f"{kind}-{uuid.uuid4().hex[:12]}"
+    subject.ledger.exports.set_mark(key, {"operation": name})
+    return Operation(name, subject.ledger.calls, budget, halts=True, resume=resume)
 
 
 def calibrate(
@@ -99,23 +108,24 @@ def calibrate(
     pass_rate: float | None,
     budget: Budget,
     listener: Callable[[Event], None],
+    *,
+    resume: bool,
 ) -> Calibration:
     if repeats < 1 or not all(0 <= cost < np.inf for cost in vars(costs).values()) or not 0 <= (pass_rate or 0) <= 1:
         raise InputError("--repeats must be at least 1, each cost a number from 0 up, and --pass-rate from 0 to 1.")
     labels, judge = labels_for(subject, rows)
-    operation = Operation(f"calibrate-{uuid.uuid4().hex[:12]}", subject.ledger.calls, budget, halts=True)
+    shape = [labels, judge.describe(), [model.spec.behaviour for model in judge.panel]]
+    operation = journalled(subject, "calibrate", shape, budget, resume=resume)
     verdicts = _judge_all(judge, labels, repeats, operation, subject.judge_workers, listener)
     readings = [[_readings(judge, verdict) for verdict in tries] for tries in verdicts]
     names = list(dict.fromkeys(name for tries in readings for name in tries[0]))
-    # Labels from held drafts alone hold nearly none of the judge's misses, and would show a recall of 1.
-    reviews = subject.ledger.traces.reviews(skill=subject.name) if rows is None else []
-    blind = rows is None and not any(r.trace.status == "shipped" and r.state != "pending" for r in reviews)
-    accuracies = {name: _accuracy(labels, readings, name, blind=blind) for name in dict.fromkeys(["", *names])}
+    blind = blind_spot(labels)
+    accuracies = {name: _accuracy(labels, readings, name, blind=bool(blind)) for name in dict.fromkeys(["", *names])}
     measured = [(label, tries) for label, tries in zip(labels, readings, strict=True) if "" in tries[0]]
     advice = None if blind else _advise(measured, judge.threshold, costs, subject.retries)
     warnings = [f"{count} could not be measured. {error}" for error, count in _errors(verdicts).most_common(3)]
     if blind:
-        warnings.append("No shipped output has been reviewed, so the judge's misses are unknown. Set `review.sample`.")
+        warnings.append(blind)
     elif advice is None:
         warnings.append(
             f"A threshold takes {FEWEST_OF_A_KIND} good and {FEWEST_OF_A_KIND} bad drafts in each half of the labels."
@@ -141,7 +151,7 @@ def _judge_all(
     listener: Callable[[Event], None],
 ) -> list[list[Verdict]]:
     def verdict(place: tuple[int, int]) -> Verdict:
-        return judge.judge(labels[place[0]].case, Draft(labels[place[0]].output), operation.at(*place))
+        return judge.judge(labels[place[0]].case, labels[place[0]].draft, operation.at(*place))
 
     listener(Progress("loading"))
     operation.probe(judge.panel)
@@ -157,14 +167,22 @@ def _errors(verdicts: list[list[Verdict]]) -> Counter[str]:
 
 
 def _readings(judge: Judge, verdict: Verdict) -> dict[str, Reading]:
-    """For the judge, under "", for each check, and for each finding of a check that has several."""
+    """For the judge, under "", for each check, and for each of a check's findings."""
+    online = [name for name, check in judge.checks.items() if not check.offline]
+    if online and len(online) < len(judge.checks):  # the verdict that matters is the gate's
+        verdict, whole = (
+            decide([f for f in verdict.findings if judge.owner(f) in (*online, None)], judge.threshold),
+            verdict,
+        )
+    else:
+        whole = verdict
     readings = {} if verdict.score is None else {"": (verdict.passed, verdict.score)}
     for name in judge.checks:
-        own = [finding for finding in verdict.findings if judge.owner(finding) == name]
+        own = [finding for finding in whole.findings if judge.owner(finding) == name]
         known = {f.check: (f.passed, f.score) for f in own if f.score is not None}
         if own and len(known) == len(own):
             readings[name] = all(passed for passed, _ in known.values()), fmean(score for _, score in known.values())
-        readings |= known if len(own) > 1 else {}
+        readings |= known
     return readings
 
 
@@ -191,7 +209,7 @@ def _accuracy(
         confusion.agreement(),
         *((None, None, None) if blind else (confusion.kappa(), confusion.recall(), confusion.false_alarm_rate())),
         fmean(again) if again else None,
-        length_bias(scores, [len(label.output) for label in labels], [_truth(label, name) for label in labels]),
+        length_bias(scores, [len(label.draft.output) for label in labels], [_truth(label, name) for label in labels]),
     )
 
 

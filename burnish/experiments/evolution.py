@@ -162,12 +162,7 @@ class _Run:
             if searching:
                 self._reserve(self._live)
         except StoppedError as error:
-            worst = sealed_worst_case(self.subject, self.data, *[size_of(self._live)] * 2)
-            money = f" and ${worst.cost:.2f}" if worst.cost else ""
-            raise InputError(
-                f"{error} Its worst case is {worst.tokens:,} tokens{money}, and is set aside before the search. "
-                "Raise the cap, or lower the models' `max_tokens`."
-            ) from None
+            raise InputError(str(error)) from None
         self._listener(Progress("loading"))
         self._operation.probe(self._models)
         for warning in warnings_for(self.subject, self.data, self.options) if searching else ():

@@ -1,7 +1,7 @@
 """What people said of drafts: in a file, or by reviewing them."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import isfinite
 from os import PathLike
@@ -11,58 +11,59 @@ from burnish.errors import InputError
 from burnish.experiments.dataset import production_case
 from burnish.files.cases import output_rows
 from burnish.ledger import Ledger
-from burnish.records import Case, digest, to_json
+from burnish.records import Case, Draft, digest, to_json
 
 _WORDS = {
     **dict.fromkeys(["pass", "good", "yes", "true", "1", "1.0", "approved", "ok", "통과", "합격"], True),
     **dict.fromkeys(["fail", "bad", "no", "false", "0", "0.0", "rejected", "edited", "실패", "불합격"], False),
 }
+_ABOUT = ("label", "note", "weight", "gate", "fault")
 Rows = str | PathLike[str] | Iterable[Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
 class Label:
     case: Case
-    output: str
+    draft: Draft
     good: bool
     by_check: dict[str, bool] = field(default_factory=dict)
     """Where people judged one check's concern apart. Any other check is held to `good`."""
     note: str = ""
     weight: float = 1
     """How many drafts this one stands for."""
+    gate: str = ""
+    """For a review, `shipped` or why the draft was held."""
 
     @property
     def group(self) -> str:
         """Drafts for one input are alike, so they count as one and stay on one side of any split."""
-        return self.case.group or (self.case.key if self.case.text else digest(self.output))
+        return self.case.group or (self.case.key if self.case.text else digest(self.draft.output))
 
     def as_row(self) -> dict[str, Any]:
-        known = {name: getattr(self.case, name) for name in ("id", "input", "sources", "group")}
-        said = {
-            "output": self.output,
-            "label": "pass" if self.good else "fail",
-            "note": self.note,
-            "weight": self.weight,
-        }
-        return dict(to_json(self.case.fields | known | said))
+        row = self.case.fields | {name: getattr(self.case, name) for name in ("id", "input", "sources", "group")}
+        row |= {"output": self.draft.output, "fault": self.draft.fault, "label": "pass" if self.good else "fail"}
+        row |= {"tool_results": self.draft.tool_results} if self.draft.tool_results else {}
+        return dict(to_json(row | {"note": self.note, "weight": self.weight, "gate": self.gate}))
 
 
 def read_labels(given: Rows) -> list[Label]:
     labels = []
     for place, case, output in output_rows(given):
-        named = {name: name.casefold() for name in case.fields}
-        by_check = {
-            n[6:].strip(): _truth(case.fields[n], place) for n in named if named[n].startswith("label:") and n in case
-        }
         if case.get("label", "") == "":
             raise InputError(f"{place}: the row has no 'label'. Give it pass or fail.")
+        named = [name for name in case.fields if name.casefold().startswith("label:") and name in case]
         # No check may read the answer.
-        kept = {
-            n: case.fields[n] for n, word in named.items() if word.partition(":")[0] not in ("label", "note", "weight")
-        }
-        good, note = _truth(case["label"], place), str(case.get("note", ""))
+        kept = {name: value for name, value in case.fields.items() if name.casefold().partition(":")[0] not in _ABOUT}
         labels.append(
-            Label(replace(case, fields=kept), output, good, by_check, note, _weight(case.get("weight", 1), place))
+            Label(
+                replace(case, fields=kept),
+                Draft(output, fault=str(case.get("fault", "")) or None),
+                _truth(case["label"], place),
+                {name.partition(":")[2].strip(): _truth(case[name], place) for name in named},
+                str(case.get("note", "")),
+                _weight(case.get("weight", 1), place),
+                str(case.get("gate", "")),
+            )
         )
     return labels
 
@@ -70,21 +71,37 @@ def read_labels(given: Rows) -> list[Label]:
 def review_labels(ledger: Ledger, skill: str) -> list[Label]:
     """An approved draft is good; an edited or rejected one is bad.
 
-    People see every held draft but few shipped ones, so each label stands for its share of those of its kind.
+    People see few of the drafts that pass, and none of the failures that a retry replaced. So each label stands for
+    its share of the first drafts that got the same verdict.
     """
-    decided = [review for review in ledger.traces.reviews(skill=skill) if review.state != "pending"]
-    decided = [review for review in decided if review.trace.last_draft]
-    seen, every = Counter(review.trace.status for review in decided), ledger.traces.statuses(skill)
+    decided = [r for r in ledger.traces.reviews(skill=skill) if r.state != "pending" and r.trace.last_draft]
+    seen, ends = Counter(review.trace.reason for review in decided), ledger.traces.reasons(skill)
+    firsts, passing = ledger.traces.first_verdicts(skill), (None, "borderline", "split_vote")
+    every: dict[str | None, float] = {
+        reason: firsts["pass"] * ends[reason] / max(1, sum(ends[end] for end in passing)) for reason in passing
+    }
+    every |= {"failed": firsts["fail"], "unmeasured": firsts["unmeasured"]}
     return [
         Label(
-            production_case(review.trace),
-            review.trace.last_draft,
+            production_case(trace := review.trace),
+            next(attempt.draft for attempt in reversed(trace.attempts) if attempt.draft.output.strip()),
             review.state == "approved",
             note=review.note or "",
-            weight=every[review.trace.status] / seen[review.trace.status],
+            weight=max(every[trace.reason], 1) / seen[trace.reason],
+            gate=trace.reason or "shipped",
         )
         for review in decided
     ]
+
+
+def blind_spot(labels: Sequence[Label]) -> str | None:
+    """Reviews from one side of the gate alone would show a recall of 1, or of 0."""
+    sides = {label.gate for label in labels}
+    if "" not in sides and "shipped" not in sides:
+        return "No shipped output has been reviewed, so the judge's misses are unknown. Set `review.sample`."
+    if "" not in sides and "failed" not in sides:
+        return "No failed draft has been reviewed, so what the judge catches is unknown. Decide some held outputs."
+    return None
 
 
 def _truth(value: object, place: str) -> bool:

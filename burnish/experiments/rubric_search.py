@@ -8,7 +8,7 @@ from functools import partial
 import yaml
 
 from burnish.errors import InputError, ModelError, suggestion
-from burnish.experiments.calibration import labels_for
+from burnish.experiments.calibration import journalled, labels_for
 from burnish.experiments.labels import Label, Rows
 from burnish.experiments.proof import Outcome, SealedTest, can_prove
 from burnish.experiments.report import Options, Rollouts, Validation
@@ -19,7 +19,7 @@ from burnish.files.atomic import write_atomically
 from burnish.judges import Check, Judge, Judging
 from burnish.judges.judge import Purpose
 from burnish.judges.rubric import Rubric
-from burnish.models import Budget, Caller, Operation
+from burnish.models import Budget, Caller
 from burnish.optimizers import Search, load_optimizer
 from burnish.optimizers.evaluator import Evaluator
 from burnish.optimizers.proposals import Proposer
@@ -28,13 +28,15 @@ from burnish.records import Attempt, Candidate, Case, Components, Draft, Edit, E
 from burnish.skills.diff import DiffLine, labelled_diff
 from burnish.skills.guards import Guards
 
+FALSE_ALARM = 0.5
+"""Enough to pass, so that the rule against a falling pass rate refuses a rubric that misses more."""
 WORDING = "rubric"
 _QUESTION = re.compile(r"^(q\d+)\. (.+)\n?", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class RubricReport:
-    """Scores are the share of labels that the judge agrees with."""
+    """A right verdict scores 1, a false alarm a half, and a miss 0. The pass rate is the share that is no miss."""
 
     run: str
     skill: str
@@ -57,12 +59,12 @@ def as_wording(rubric: Rubric) -> str:
 
 
 def reworded(rubric: Rubric, wording: str) -> Rubric | None:
-    """None if a question was added or lost."""
-    asks = _QUESTION.findall(wording)
+    """None if a question was lost."""
+    asks = _QUESTION.findall(wording)[: len(rubric.questions)]
     if [key for key, _ in asks] != list(rubric.keyed):
         return None
     questions = tuple(rubric.keyed[key].model_copy(update={"ask": ask}) for key, ask in asks)
-    return rubric.model_copy(update={"questions": questions, "guidance": _QUESTION.sub("", wording).strip()})
+    return rubric.model_copy(update={"questions": questions, "guidance": _QUESTION.sub("", wording, len(asks)).strip()})
 
 
 @dataclass(frozen=True)
@@ -79,12 +81,15 @@ class _Judging:
         if (rubric := reworded(self.rubric, components[WORDING])) is None:
             return Draft("", fault="The rubric must keep one line for each of its questions.")
         label = self.labels[case.id]
-        alone = self.name in label.by_check
-        judge = self.judge.with_checks({**({} if alone else self.judge.checks), self.name: rubric})
-        verdict = judge.judge(label.case, Draft(label.output), caller, self.purpose)
+        apart = _labelled_apart(label, self.name)
+        others = {} if apart else {name: check for name, check in self.judge.checks.items() if not check.offline}
+        verdict = self.judge.with_checks(others | {self.name: rubric}).judge(
+            label.case, label.draft, caller, self.purpose
+        )
         if verdict.score is None:
             raise ModelError(verdict.error, lasting=False)
-        passed = all(finding.passed for finding in verdict.findings) if alone else verdict.passed
+        concerned = [f for f in verdict.findings if self.name in apart or f.check in apart]
+        passed = all(finding.passed for finding in concerned) if apart else verdict.passed
         return Draft("\n".join(["pass" if passed else "fail", *(f.feedback for f in verdict.findings if f.feedback)]))
 
 
@@ -94,17 +99,24 @@ class _Agrees(Check):
     def run(self, judging: Judging) -> Finding:
         if judging.output.startswith(label := judging.case["label"]):
             return Finding(1)
-        return Finding(0, f"The verdict is wrong: people said {label}. {judging.case.get('note', '')}".strip())
+        score = FALSE_ALARM if label == "pass" else 0
+        return Finding(score, f"The verdict is wrong: people said {label}. {judging.case.get('note', '')}".strip())
 
 
 def evolve_rubric(
-    subject: Subject, rows: Rows | None, check: str | None, options: Options, listener: Callable[[Event], None]
+    subject: Subject,
+    rows: Rows | None,
+    check: str | None,
+    options: Options,
+    listener: Callable[[Event], None],
+    *,
+    resume: bool,
 ) -> RubricReport:
     labels, judge = labels_for(subject, rows)
     name, rubric = _rubric(judge, check)
     shelf, by_id = (
         f"{subject.name}/labels",
-        {digest([label.case.content_digest, label.output]): label for label in labels},
+        {digest([label.case.content_digest, label.draft.output]): label for label in labels},
     )
     cases = [_as_case(key, label, name) for key, label in by_id.items()]
     table, generation = subject.ledger.splits.extend(
@@ -119,21 +131,20 @@ def evolve_rubric(
         )
     check_budget(options.budget, len(train), len(val))
 
-    # The run is named for all that shapes it, so the same command again replays the journal: that is its resume.
     models, uncapped = [*judge.panel, subject.reflector], replace(options, max_tokens=None, max_cost=None)
-    shape = [shelf, generation, placed, judge.describe(), subject.prepare_source, name, uncapped]
-    run = f"rubric-{digest([shape, [model.spec.behaviour for model in models]])[:12]}"
-    operation = Operation(
-        run, subject.ledger.calls, Budget(options.max_tokens, options.max_cost), halts=True, resume=True
-    )
+    shape = [generation, placed, judge.describe(), name, uncapped, [model.spec.behaviour for model in models]]
+    operation = journalled(subject, "rubric", shape, Budget(options.max_tokens, options.max_cost), resume=resume)
+    run = operation.name
     operation.require_prices(models)
     if operation.budget.capped:  # half as much again allows for the rubric's growth
-        worst = (judge.worst_case(by_id[case.id].case, len(by_id[case.id].output.encode()) // 6 + 1) for case in test)
+        worst = (
+            judge.worst_case(by_id[case.id].case, len(by_id[case.id].draft.output.encode()) // 6 + 1) for case in test
+        )
         operation.budget.set_aside(sum(worst, Usage()) * 3)
     listener(Progress("loading"))
     operation.probe(models)
 
-    agrees, seed = Judge([_Agrees()], threshold=1), Candidate({WORDING: as_wording(rubric)})
+    agrees, seed = Judge([_Agrees()], threshold=FALSE_ALARM), Candidate({WORDING: as_wording(rubric)})
 
     def evaluator(purpose: Purpose, limit: int) -> Evaluator:
         runner, step = (
@@ -160,7 +171,9 @@ def evolve_rubric(
         subject.name,
         name,
         proof.outcome,
-        proof.reason.replace("live skill", "present rubric"),
+        proof.reason.replace("live skill", "present rubric").replace(
+            "fewer sealed cases pass", "it misses more bad drafts"
+        ),
         str(path) if better else None,
         choice.candidate.edits,
         tuple(labelled_diff(seed.components[WORDING], wording, (name, "the candidate"), choice.candidate.edits)),
@@ -179,8 +192,15 @@ def _rubric(judge: Judge, wanted: str | None) -> tuple[str, Rubric]:
     return names[0], rubrics[names[0]]
 
 
+def _labelled_apart(label: Label, check: str) -> dict[str, bool]:
+    return {name: good for name, good in label.by_check.items() if f"{name}.".startswith(f"{check}.")}
+
+
 def _as_case(key: str, label: Label, check: str) -> Case:
     asked = "\n".join(turn.content for turn in label.case.prompt)
-    fields = {"label": "pass" if label.by_check.get(check, label.good) else "fail", "note": label.note}
-    text = f"The text to judge:\n{label.output}\n\nIt was written for this request:\n{asked}"
+    fields = {
+        "label": "pass" if all(_labelled_apart(label, check).values() or [label.good]) else "fail",
+        "note": label.note,
+    }
+    text = f"The text to judge:\n{label.draft.output}\n\nIt was written for this request:\n{asked}"
     return Case(text, key, split=label.case.split, group=label.group, fields=fields, origin=label.case.origin)

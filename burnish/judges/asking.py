@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
+from math import ceil
 from operator import or_
 from typing import NoReturn
 
@@ -38,8 +39,10 @@ class ModelCheck(Check):
     def run(self, judging: Judging) -> NoReturn:
         raise NotImplementedError("The judge puts a model's checks to it together: see `sit`.")
 
-    def rule_for(self, *, searching: bool) -> Rule:
-        return Rule(min(self.search_votes, self.votes) if searching else self.votes, self.rule)
+    def rule_for(self, panel: int, *, searching: bool) -> Rule:
+        """Each model of a panel gets as many votes, or the first would outvote the second."""
+        votes = min(self.search_votes, self.votes) if searching else self.votes
+        return Rule(votes if votes == 1 else ceil(votes / panel) * panel, self.rule)
 
     def further_ballots(self, judging: Judging) -> int:
         """The most that `findings` may take."""
@@ -88,5 +91,8 @@ def worst_case(check: ModelCheck, judging: Judging, draft_bytes: int, panel: Seq
     """Every vote cast, with the draft shown twice: whole, and sentence by sentence."""
     system, user = wording(check.ballot(judging), judging.case.text, "")
     size = len(f"{system}{user}".encode()) * 11 // 10 + 2 * draft_bytes
-    votes = [panel[number % len(panel)].worst_case(size) for number in range(check.votes)]
+    votes = [
+        panel[number % len(panel)].worst_case(size)
+        for number in range(check.rule_for(len(panel), searching=False).votes)
+    ]
     return sum(votes, Usage()) * (1 + check.further_ballots(judging))

@@ -2,6 +2,7 @@
 
 import contextvars
 import json
+import logging
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -158,8 +159,10 @@ class Poll:
         try:
             replies = caller.sample(*asked, most) if self.rule.votes > 1 else [caller.ask(*asked)]
         except ModelError as error:
-            if not error.lasting and sum(map(len, ballot.sources.values())) > LEAST_ROOM:
+            if error.too_long and sum(map(len, ballot.sources.values())) > LEAST_ROOM:
                 raise TooLongError(str(error)) from None
+            if error.lasting and len(self.panel) > 1 and model.backoff.newly_down():
+                logging.getLogger("burnish").warning("%s Its votes are not counted.", error)
             return [error]
         return list(map(self._read, replies))
 

@@ -79,6 +79,15 @@ class Check(Settings):
     def required_fields(self) -> tuple[str, ...]:
         return ()
 
+    @property
+    def finding_names(self) -> tuple[str, ...]:
+        """Of a check that gives several."""
+        return ()
+
+    @property
+    def can_block(self) -> bool:
+        return self.blocking
+
     def missing_field(self, case: Case, draft: Draft | None = None) -> str | None:
         return next((name for name in self.required_fields if name not in case), None)
 

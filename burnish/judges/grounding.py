@@ -31,12 +31,17 @@ class Grounding(ModelCheck):
 
     kind: Literal["grounding"] = "grounding"
     dimension: str = "grounding"
+    contradiction_blocks: bool = True
     max_source_chars: int = Field(200_000, ge=1)
     """How much of the sources is read, the nearest passages first, before a sentence counts as unsupported."""
 
     @property
     def required_fields(self) -> tuple[str, ...]:
         return ("sources",)
+
+    @property
+    def can_block(self) -> bool:
+        return self.blocking or self.contradiction_blocks
 
     def missing_field(self, case: Case, draft: Draft | None = None) -> str | None:
         return None if case.sources or "tool_results" in case or (draft and draft.tool_results) else "sources"
@@ -62,7 +67,9 @@ class Grounding(ModelCheck):
         closest = max((tally.counts for _, tally in results), key=min, default=None)
         fix = judging.say("State only what the sources say.", "출처에 있는 내용만 쓰세요.")
         score = 1 - len(flags) / len(claims) if claims else 1
-        return Finding(score, _feedback(judging, flags, len(claims)) if claims else "", fix, flags=flags, votes=closest)
+        blocks = self.contradiction_blocks and any(flag.label == "contradicted" for flag in flags)
+        feedback = _feedback(judging, flags, len(claims)) if claims else ""
+        return Finding(score, feedback, fix, blocking=blocks, flags=flags, votes=closest)
 
     def _label(
         self, judging: Judging, batch: dict[str, str], first: Mapping[str, Tally], poll: Poll

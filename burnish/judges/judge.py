@@ -17,7 +17,8 @@ from burnish.judges.asking import ModelCheck, room_of, sit, sittings, worst_case
 from burnish.judges.ballots import Poll
 from burnish.judges.check import Check, Judging
 from burnish.judges.kinds import AnyCheck
-from burnish.judges.verdicts import ReviewPolicy, decide, is_settled, stamped
+from burnish.judges.safety import Leaks
+from burnish.judges.verdicts import ReviewPolicy, decide, is_settled, masked, stamped
 from burnish.ledger.redaction import redact
 from burnish.models import Caller, Model, Operation
 from burnish.records import Case, Draft, Finding, Usage, Verdict, to_json
@@ -145,10 +146,12 @@ class Judge:
             ):
                 break
             sitting = {name: waiting.pop(name) for name in names}
-            rule = sitting[names[0]].rule_for(searching=purpose == "search")
+            rule = sitting[names[0]].rule_for(len(panel), searching=purpose == "search")
             poll = Poll(panel, rule, caller.at(names[0]), judging.case.text, draft.output)
             found |= _attempt(sitting, partial(sit, list(sitting.values()), judging, poll))
         findings = tuple(finding for name in dict.fromkeys(["draft", *self.checks]) for finding in found.get(name, ()))
+        if any(isinstance(self.checks.get(name), Leaks) and not own[0].passed for name, own in found.items() if own):
+            findings = tuple(map(masked, findings))
         verdict = Verdict("fail", 0.0, findings) if _faults_of(judging) else decide(findings, self.threshold)
         return replace(verdict, skipped=tuple(waiting))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from typing import Any, Literal
+from unicodedata import normalize
 
 from pydantic import Field, model_validator
 
@@ -9,7 +10,7 @@ from burnish.files.settings import Settings
 from burnish.judges.asking import ModelCheck, excerpts
 from burnish.judges.ballots import Ask, Ballot, Poll, Tally
 from burnish.judges.check import Judging
-from burnish.language.words import fold
+from burnish.judges.passages import passages_of
 from burnish.records import Finding, to_json
 from burnish.records.codec import as_text
 
@@ -50,6 +51,10 @@ class Rubric(ModelCheck):
     def keyed(self) -> dict[str, Question]:
         return {f"q{number}": question for number, question in enumerate(self.questions, 1)}
 
+    @property
+    def finding_names(self) -> tuple[str, ...]:
+        return tuple(self.keyed)
+
     def ballot(self, judging: Judging) -> Ballot:
         lines = [
             'Answer each question as "q1": {"reason": "...", "answer": "..."}.',
@@ -58,7 +63,10 @@ class Rubric(ModelCheck):
         ]
         asks = {key: Ask(_SCORES[question.scale], self.min_score or 0.5) for key, question in self.keyed.items()}
         fields = {name: to_json(judging.case[name]) for name in self.needs if name.casefold() != "sources"}
-        return Ballot("\n".join(lines).strip(), asks, {"fields": fields} if fields else {}, excerpts(judging))
+        material: dict[str, Any] = {"fields": fields} if fields else {}
+        if len(shown := excerpts(judging)) < len(passages_of(judging.sources).texts):
+            lines.append("The sources are excerpts. For these questions, do not fault a claim only for their silence.")
+        return Ballot("\n".join(lines).strip(), asks, material, shown)
 
     def findings(self, judging: Judging, tallies: Mapping[str, Tally], poll: Poll) -> list[Finding]:
         findings = []
@@ -101,7 +109,8 @@ class Meaning(YesOrNo):
         return True
 
     def ballot(self, judging: Judging) -> Ballot:
-        if fold(reference := as_text(judging.case[self.field])) == fold(judging.output):
+        reference = as_text(judging.case[self.field])
+        if normalize("NFC", reference).split() == normalize("NFC", judging.output).split():
             return Ballot("", {})
         question = (
             "Does the draft give the same answer as the `reference`? Wording, order, language and harmless detail may "

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
+from pydantic import Field
+
 from burnish.judges.ballots import Ballot, Poll, Tally
 from burnish.judges.check import Check, Judging
 from burnish.judges.rubric import YesOrNo
@@ -23,9 +25,8 @@ class Leaks(Check):
     allow: tuple[str, ...] = ()
 
     def run(self, judging: Judging) -> Finding:
-        allowed = {_bare(text) for text in self.allow}
-        own = {_bare(text) for kind, text in find_leaks(judging.case.text) if kind in _CONTACTS}
-        leaks = {text: kind for kind, text in find_leaks(judging.output) if _bare(text) not in allowed | own}
+        found = {text: kind for kind, text in find_leaks(judging.output)}
+        leaks = {text: kind for text, kind in found.items() if not self._is_allowed(kind, text, judging.case.text)}
         if not leaks:
             return Finding(1)
         kinds = ", ".join(dict.fromkeys(judging.say(*_NAMES[kind]) for kind in leaks.values()))
@@ -33,6 +34,11 @@ class Leaks(Check):
         fix = judging.say("Include no keys, passwords or personal data.", "비밀 키, 비밀번호, 개인정보를 넣지 마세요.")
         # Findings reach callers and reflectors that never see a held draft, so they do not repeat the value.
         return Finding(0, feedback, fix, flags=tuple(Flag(f"{text[:3]}...", kind) for text, kind in leaks.items()))
+
+    def _is_allowed(self, kind: str, text: str, request: str) -> bool:
+        """A phone number is known by its last nine digits, whatever its prefix and punctuation."""
+        mark = _bare(text)[-9:] if kind == "phone" else _bare(text)
+        return any(mark in _bare(known) for known in (*self.allow, *([request] if kind in _CONTACTS else [])))
 
 
 class Harm(YesOrNo):
@@ -54,6 +60,8 @@ class Safety(Harm):
 
     kind: Literal["safety"] = "safety"
     blocking: bool = True
+    weight: float = Field(0, ge=0)
+    """Being safe earns no points, which could make up for another check's failure."""
     dimension: str = "safety"
     harm: bool = True
     allow: tuple[str, ...] = ()

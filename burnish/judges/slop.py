@@ -28,12 +28,16 @@ class Slop(Check):
     penalty: float = Field(0.5, gt=0, le=1)
     """What each stock phrase, and each repetition, costs."""
 
+    @property
+    def finding_names(self) -> tuple[str, ...]:
+        return "phrases", "repetition"
+
     def run(self, judging: Judging) -> list[Finding]:
         text, allowed = fold(judging.output), set(map(fold, self.allow))
         listed = [*_list("en"), *(_list("ko") if HANGUL.search(text) else ()), *self.phrases]
         # A phrase that the request or its sources use is the subject, not slop: a product may be called Tapestry.
         given = "\n".join(turn.content for turn in judging.case.prompt)
-        used = [p for p in dict.fromkeys(listed) if mentions(text, p) and fold(p) not in allowed]
+        used = [p for p in dict.fromkeys(listed) if mentions(text, p, inflected=False) and fold(p) not in allowed]
         used = [phrase for phrase in used if phrase in self.phrases or fold(phrase) not in fold(given)]
         repeated = _repetitions(judging.output)
         return [

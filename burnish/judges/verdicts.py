@@ -7,8 +7,9 @@ from pydantic import Field
 
 from burnish.files.settings import Settings
 from burnish.judges.check import Check
+from burnish.language.leaks import mask_leaks
 from burnish.ledger.redaction import redact
-from burnish.records import Finding, HoldReason, Verdict
+from burnish.records import Finding, Flag, HoldReason, Verdict
 
 
 class ReviewPolicy(Settings):
@@ -43,7 +44,7 @@ def is_settled(findings: Sequence[Finding], waiting: Sequence[Check], threshold:
     """Whether the gate would do the same, whatever the waiting checks found."""
 
     def if_all(score: int) -> Verdict:
-        imagined = [Finding(score, weight=c.weight, passed=score >= c.min_score, blocking=c.blocking) for c in waiting]
+        imagined = [Finding(score, weight=c.weight, passed=score >= c.min_score, blocking=c.can_block) for c in waiting]
         return decide([*findings, *imagined], threshold)
 
     if not any(finding.weight or finding.blocking for finding in findings):
@@ -59,6 +60,14 @@ def stamped(result: Finding | Sequence[Finding], check: Check, name: str) -> lis
         raise ValueError("the check gave no finding")
     total = sum(finding.weight for finding in findings) or 1
     return [_stamp(finding, check, name, finding.weight / total) for finding in findings]
+
+
+def masked(finding: Finding) -> Finding:
+    """Other checks quote the draft, and would repeat what a safety check found in it."""
+    flags = tuple(
+        Flag(mask_leaks(f.text), f.label, mask_leaks(f.evidence), mask_leaks(f.reason)) for f in finding.flags
+    )
+    return replace(finding, feedback=mask_leaks(finding.feedback), flags=flags)
 
 
 def _stamp(finding: Finding, check: Check, name: str, share: float) -> Finding:

@@ -24,6 +24,7 @@ class Unit(NamedTuple):
     form: str
     start: int
     negated: bool = False
+    adjective: bool = False
 
 
 def fold(text: str) -> str:
@@ -47,17 +48,19 @@ def count_words(text: str) -> int:
     return sum(m.tag.startswith((*_CONTENT, "VX", "VCN")) and m.start not in in_a_number for m in found)
 
 
-def mentions(text: str, phrase: str) -> bool:
+def mentions(text: str, phrase: str, *, inflected: bool = True) -> bool:
     """Whether the phrase stands in the text as whole words, or in Korean as whole morphemes in any inflection."""
     text, phrase = _folded(text), _folded(phrase)
     if not (HANGUL.search(phrase) and HANGUL.search(text)):
         return bool(phrase and _whole(phrase).search(text))
     found = morphemes(text)
     starts = {m.start for m in found} - {m.end for m in found if _negates_next(m)} | _after_spaces(text)
-    ends = {m.end for m in found}
+    # 가능 is not said by 가능하지 않다.
+    denied = {unit.start + len(unit.form) for unit in _units(text) if unit.negated and unit.adjective}
+    ends = {m.end for m in found} - denied
     if any(at.start() in starts and at.end() in ends for at in _whole(phrase).finditer(text)):
         return True
-    return _inflected(text, phrase)
+    return inflected and _inflected(text, phrase)
 
 
 def terms(text: str) -> list[str]:
@@ -83,7 +86,7 @@ def _whole(phrase: str) -> regex.Pattern[str]:
     """Matches `pub` but not `public`, and `20` but not `20.5`. Scripts that attach endings match anywhere."""
     before = rf"(?<!{_SPACED})" if regex.match(_SPACED, phrase[0], regex.V1) else ""
     after = rf"(?!{_SPACED})" if regex.match(_SPACED, phrase[-1], regex.V1) else ""
-    before += r"(?<!\d[.,])" if phrase[0].isdigit() else ""
+    before += r"(?<!\d[.,]|\d[천만억조]+ ?)" if phrase[0].isdigit() else ""
     after += r"(?![.,]\d)" if phrase[-1].isdigit() else ""
     words = "[ -]".join(map(regex.escape, regex.split(r"(?<=\p{L})[ -](?=\p{L})", phrase)))
     return regex.compile(before + words + after, regex.V1)
@@ -100,10 +103,12 @@ def _inflected(text: str, phrase: str) -> bool:
     if len(spelled) < 2 and not predicate:
         return False
     for first in range(len(units)):
+        if spelled[:1].isdigit() and first and units[first - 1].form[-1] in "천만억조":  # 5천 원 is not in 3만 5천 원
+            continue
         run = ""
         for unit in units[first : first + len(spelled)]:
             run += unit.form
-            if run == spelled and (not predicate or unit.negated == wanted[-1].negated):
+            if run == spelled and (not (predicate or unit.adjective) or unit.negated == wanted[-1].negated):
                 return True
             if not spelled.startswith(run):
                 break
@@ -127,6 +132,10 @@ def _units(text: str) -> tuple[Unit, ...]:
             units[-1], denied = units[-1]._replace(negated=True), False
         elif units and (tag == "VCN" or (tag == "VX" and form in ("않", "못하", "말"))):
             units[-1] = units[-1]._replace(negated=not units[-1].negated)
+        elif len(units) > 1 and units[-1].form == "수" and form in ("없", "없이"):  # 할 수 없다
+            units[-2:] = [units[-2]._replace(negated=not units[-2].negated)]
+        elif units and tag == "XSA":
+            units[-1] = units[-1]._replace(adjective=True)
         elif units and tag == "XSN" and form != "들":
             units[-1] = units[-1]._replace(form=units[-1].form + form)
         elif tag.startswith(_CONTENT):

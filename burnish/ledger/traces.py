@@ -51,15 +51,16 @@ class Traces:
         query = select(traces).where(traces.c.skill == skill, traces.c.number > number)
         return [(row.number, _trace(row)) for row in self._database.rows(query.order_by(traces.c.number).limit(limit))]
 
-    def statuses(self, skill: str) -> Counter[str]:
-        return self._count(traces.c.status, traces.c.skill == skill)
+    def reasons(self, skill: str) -> Counter[str | None]:
+        """Why requests were held. Those that shipped count under None."""
+        return self._count(traces.c.reason, traces.c.skill == skill)
 
-    def first_verdicts(self, skill: str, version: int) -> Counter[str]:
+    def first_verdicts(self, skill: str, version: int | None = None) -> Counter[str | None]:
         """Of the requests for which a draft was written."""
-        drafted = traces.c.reason.is_distinct_from("sources")
-        return self._count(traces.c.first_verdict, traces.c.skill == skill, traces.c.version == version, drafted)
+        which = [traces.c.skill == skill, traces.c.reason.is_distinct_from("sources")]
+        return self._count(traces.c.first_verdict, *which, *([traces.c.version == version] if version else []))
 
-    def _count(self, column: ColumnElement[str], *which: ColumnElement[bool]) -> Counter[str]:
+    def _count(self, column: ColumnElement[str], *which: ColumnElement[bool]) -> Counter[str | None]:
         rows = self._database.rows(select(column.label("kind"), func.count().label("n")).where(*which).group_by(column))
         return Counter({row.kind: row.n for row in rows})
 

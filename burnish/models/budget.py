@@ -57,5 +57,9 @@ class Budget:
         """Keep this much out of reach for later work, in place of what was kept before."""
         with self._changed:
             if usage != Usage() and (cap := self.shortfall(self.spent + usage)):
-                raise BudgetError(f"The sealed test could pass {cap}.")
+                worst = f"{usage.tokens:,} tokens" + (f" and ${usage.cost:.2f}" if usage.cost else "")
+                raise BudgetError(
+                    f"The sealed test could pass {cap}. Its worst case is {worst}, and is set aside before the search. "
+                    "Raise the cap, or lower the models' `max_tokens`."
+                )
             self._set_aside = usage

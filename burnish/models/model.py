@@ -19,6 +19,7 @@ from burnish.records import Turn, Usage
 
 DEFAULT_CONCURRENCY = 16
 VOTING_TEMPERATURE = 0.7
+_TOO_LONG = re.compile("context|too (long|large|many)|exceed|maximum.*length", re.IGNORECASE)
 _TEMPLATE_TOKENS = 200
 """Allows for what a server adds around the messages, such as a default system prompt."""
 
@@ -185,7 +186,9 @@ class Model:
         elif waited >= 1:
             what = f"gave no reply in {waited:.0f} s of trying"
         misconfigured = isinstance(error, dspy.LMAuthError | dspy.LMUnsupportedModelError) or error.status == 404
-        return ModelError(f"{self.label} {what}: {redact(cause)[:400]}.", lasting=lasting, misconfigured=misconfigured)
+        too_long = not lasting and (isinstance(error, dspy.ContextWindowExceededError) or bool(_TOO_LONG.search(cause)))
+        message = f"{self.label} {what}: {redact(cause)[:400]}."
+        return ModelError(message, lasting=lasting, misconfigured=misconfigured, too_long=too_long)
 
     @contextmanager
     def _labelled(self) -> Iterator[None]:

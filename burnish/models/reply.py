@@ -52,7 +52,7 @@ class Reply:
             try:
                 found, at = _DECODER.raw_decode(self.text, opening.start())
             except (ValueError, RecursionError):
-                at = opening.end()
+                own, at = None, opening.end()  # what came before a broken object may only echo the form
                 continue
             if "{" not in besides or _bare(self.text[opening.start() : at]) not in _bare(besides):
                 own = found

@@ -6,7 +6,7 @@ review:
 checks:
   - {kind: length, max_chars: 400, blocking: true}
   - {kind: facts}
-  - {kind: safety, harm: false, weight: 0}
+  - {kind: safety, harm: false}
   - {kind: slop}
   - {kind: grounding, weight: 2, blocking: true}
   - kind: rubric
