@@ -5,6 +5,7 @@ The model is a stand-in on loopback that answers at once, and MLflow is off, so 
 
 import tempfile
 import time
+from itertools import count
 from pathlib import Path
 
 import burnish
@@ -13,17 +14,26 @@ from tests import world
 from tests.world import INPUT, SKILL
 
 SIZES = (50, 5000)
+LENGTHS = (5, 500)
+SENTENCES = {
+    "English": "Shop {} sold goods worth ${} million in 2019.",
+    "Korean": "{}호점은 2019년에 {}억 원어치를 팔았습니다.",
+}
+FRESH = count(11)
 
 
 def operations(root, size):
     cases, rows = root / "evals" / SKILL / "cases.jsonl", root / "rows.jsonl"
-    outputs = ({"input": world.venue(n), "output": f"Venue{n} is a charming place."} for n in range(size))
+    outputs = (
+        {"input": world.venue(n), "output": f"Venue{n} is a charming place.", "label": n % 3 > 0} for n in range(size)
+    )
     rows.write_text(world.as_lines(outputs))
     return {
         "`run --input`": (["run", SKILL, "--input", INPUT], lambda w: w.run(SKILL, INPUT)),
         "`run --cases`": (["run", SKILL, "--cases", cases], lambda w: w.run_batch(SKILL, cases)),
         "`review`": (["review"], lambda w: w.reviews()),
         "`score`": (["score", SKILL, rows], lambda w: list(w.score(SKILL, rows))),
+        "`calibrate`": (["calibrate", SKILL, "--labels", rows], lambda w: w.calibrate(SKILL, rows)),
         "`eval`": (["eval", SKILL], lambda w: w.eval(SKILL)),
         "`evolve --dry-run`": (["evolve", SKILL, "--budget", size, "--dry-run"], lambda w: w.dry_run(SKILL, size)),
         "`evolve`": (["evolve", SKILL, "--budget", size], lambda w: w.evolve(SKILL, size)),
@@ -45,6 +55,22 @@ def measure(scratch, url, size):
         yield name, f"{command.seconds:.2f} s, {command.megabytes:.0f} MB", f"{time.perf_counter() - started:.3f} s"
 
 
+def content_checks():
+    """Each draft is new, so that no cache answers for it."""
+    table("A check in code, ms", *(f"{language}, {n:,} sentences" for language in SENTENCES for n in LENGTHS))
+    for check in ({"kind": "facts"}, {"kind": "slop"}, {"kind": "safety", "harm": False}, {"kind": "overlap"}):
+        judge, times = burnish.Judge([check]), []
+        for sentence in SENTENCES.values():
+            for length in (2, *LENGTHS):  # the first loads what the language needs
+                source, draft = (
+                    " ".join(sentence.format(*(next(FRESH) for _ in "ab")) for _ in range(length)) for _ in "ab"
+                )
+                started = time.perf_counter()
+                judge({"input": "Report.", "sources": [source], "expected": source}, draft)
+                times += [f"{(time.perf_counter() - started) * 1000:,.1f}"] * (length in LENGTHS)
+        row(f"`{check['kind']}`", *times)
+
+
 def main():
     with tempfile.TemporaryDirectory() as scratch, model_process(world.Models()) as url:
         burnish.Workspace(world.build(Path(scratch, "warm"), url)).evolve(SKILL, 50)  # Python's imports are not timed
@@ -52,6 +78,7 @@ def main():
     table("Operation", *(f"{way}, {size:,} cases" for size in SIZES for way in ("CLI", "Python")))
     for (name, *few), (_, *many) in zip(small, large, strict=True):
         row(name, *few, *many)
+    content_checks()
 
 
 if __name__ == "__main__":

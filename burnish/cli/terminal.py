@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -69,7 +70,8 @@ class Terminal:
     def command(self, *words: str) -> str:
         """As the user would type it from here."""
         place = ["--workspace", str(self.workspace)] if self.workspace != Path() else []
-        return shlex.join([*(["uv", "run"] if os.getenv("UV_RUN_RECURSION_DEPTH") else []), "burnish", *words, *place])
+        uv = "uv" if shutil.which("uv") else os.getenv("UV", "uv")
+        return shlex.join([*([uv, "run"] if os.getenv("UV_RUN_RECURSION_DEPTH") else []), "burnish", *words, *place])
 
 
 def _text(parts: Iterable[Part]) -> Text:
