@@ -49,6 +49,12 @@ CONFUSED = rows("""
     scale | 관객 1,200만 명을 모았다. | 관객 120만 명을 모았다.
     scale | The company raised $1.2 billion. | 회사는 1억 2천만 달러를 유치했다.
     scale | 가입자는 120만 명이다. | It has 12 million subscribers.
+    scale | 결제 금액은 1만802원이었다. | 결제 금액은 10만 8,020원이었다.
+    scale | 확진자는 총 8086명이다. | 확진자는 총 8만 86명이다.
+    scale | 총사업비는 5조 4000억원을 예상한다. | 5억대의 총사업비를 예상한다.
+    unit | 역에서 도보로 20분 정도 걸린다. | 역에서 20km 정도 걸어야 한다.
+    unit | 한 달 넘게 여행했다. | 한 해 넘게 여행했다.
+    unit | Petrol costs $3 a gallon. | Petrol costs $3 per litre.
     unit | Unemployment rose 2 percentage points. | Unemployment rose 2%.
     unit | Sales grew by five per cent. | Sales grew by five percentage points.
     unit | The rate rose 25 basis points. | The rate rose 25%.
@@ -108,6 +114,7 @@ EQUAL = rows("""
     Some 50% of voters agreed. | Half of voters agreed.
     It costs $5-10 million. | It costs between $5 million and $10 million.
     가격은 3~5만 원이다. | 가격은 30,000원에서 50,000원이다.
+    가격은 12,500원이다. | 가격은 1만2,500원이다.
     집값은 1억 2천이다. | 집값은 1억 2,000만 원이다.
     부채는 503조 3천억원이다. | 부채는 500조 원이 넘는다.
     제한 속도는 시속 100km다. | The limit is 100 km/h.

@@ -91,7 +91,7 @@ def _amounts(judging: Judging, matches: Sequence[tuple[str, Match]]) -> Finding:
 def _quoted(judging: Judging, place: Place) -> str:
     """With the period of a rate, which may be all that differs."""
     if per := place.amount.per:
-        return judging.say(f'"{place.written}" per {per}', f'{_KOREAN_RATES[per]} "{place.written}"')
+        return judging.say(f'"{place.written}" per {per}', f'{_KOREAN_RATES.get(per, f"{per}당")} "{place.written}"')
     return f'"{place.written}"'
 
 

@@ -33,7 +33,7 @@ class Amount:
     """It may be no number at all: `a day`, `one`, 이 분."""
     hedged: bool = False
     per: str | None = None
-    """The period of a rate, such as `week`."""
+    """What a rate is for, such as `week` or `litre`."""
 
     @property
     def value(self) -> float:
@@ -76,10 +76,13 @@ _HEDGE_BEFORE = re.compile(
     re.IGNORECASE,
 )
 _HEDGE_AFTER = re.compile(
-    r"여|\+|[^.,\d]{0,5}(?:이상|이하|미만|정도|가량|남짓|쯤|넘|가까|안팎|내외|돌파|육박|or so|or more)"
+    r"여|\+|(?: ?원)?대|[^.,\d]{0,5}(?:이상|이하|미만|정도|가량|남짓|쯤|넘|가까|안팎|내외|돌파|육박|or so|or more)"
 )
 _PERIODS = {"hour": "hourly 시급 시간당", "day": "daily 일당 하루 매일", "week": "weekly 주 주급 주당 매주"}
 _PERIODS |= {"month": "monthly 월 월급 매월 매달 월간", "year": "annually yearly annum 연 연봉 연간 매년"}
+_PERIODS |= {"minute": "분당", "metre": "meter 미터당", "foot": "", "kilometre": "kilometer km", "mile": ""}
+_PERIODS |= {"kilogram": "kilo kg", "pound": "lb", "tonne": "ton 톤당", "ounce": "온스당", "acre": "", "hectare": ""}
+_PERIODS |= {"litre": "liter 리터당", "gallon": "갤런당", "barrel": "배럴당"}
 _RATES = {word: name for name, words in _PERIODS.items() for word in (name, *words.split())}
 _RATE_AFTER = re.compile(
     rf"(?:(?:[ -](?:an?|per|every|each)[ -]| ?/ ?)|[ ](?=\w{{4,6}}ly))({any_of(_RATES)})(?![a-z])", re.IGNORECASE
@@ -227,6 +230,8 @@ def _units(text: str, numeral: Numeral, end: int, signed: tuple[Unit, ...]) -> t
 def _goes_with(numeral: Numeral, unit: str, whole: str) -> bool:
     if unit in ("G", "P", "H") or (unit in ("도", "세") and numeral.scale > 1):  # 5G, 1억도
         return False
+    if unit == "해":
+        return numeral.form == "native" and not whole.startswith("반")
     match numeral.form:
         case "native":
             return unit in ("시간", "달", "주", "살", "평") or whole == "반년"

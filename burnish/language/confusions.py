@@ -16,6 +16,8 @@ from burnish.language.units import UNITS
 
 _VERBATIM = 5
 """The affinity of a passage that was copied."""
+_SCALE_WORD_STEPS = (3, -3, 4, -4, 6, -6, 8, -8)
+"""The powers of ten between million and billion, or 만, 억 and 조."""
 
 
 class Match(NamedTuple):
@@ -112,7 +114,10 @@ def _rivals(amount: Amount, sources: Sequence[Index]) -> Iterator[Place]:
         yield from index.near("written", value, margin)
         for power in (*range(1, 13), *range(-1, -13, -1)):
             yield from index.near("written", value * 10.0**power, margin * 10.0**power)
-        if amount.scale > 1:
+        if amount.scale > 1 and not margin:
+            for power in _SCALE_WORD_STEPS:
+                yield from index.near("written", value * 10.0**power, _margin(amount, value) * 10.0**power)
+        if amount.scale > 1 or value >= 1000:
             yield from index.near("digits", nonzero_digits(value), 0)
 
 
@@ -136,7 +141,10 @@ def _difference(ours: Amount, theirs: Amount, one: Reading, other: Reading) -> s
         return None
     if unit != other.unit and ((unit and other.unit) or min(value, other.value) < 1000):
         return None
-    regrouped = min(ours.scale, theirs.scale) > 1 and nonzero_digits(value) == nonzero_digits(other.value) > 9
+    if min(ours.scale, theirs.scale) > 1 and round(math.log10(shift)) in _SCALE_WORD_STEPS:
+        same_figure |= abs(value - other.value * shift) <= _margin(ours, value)  # 5억대 for 5조 4000억
+    fewest = 9 if min(ours.scale, theirs.scale) > 1 else 99
+    regrouped = max(ours.scale, theirs.scale) > 1 and nonzero_digits(value) == nonzero_digits(other.value) > fewest
     return "scale" if same_figure or (regrouped and ours.scale != theirs.scale) else None
 
 
@@ -158,7 +166,9 @@ def _affinity_needed(place: Place, rival: Place, confusion: str, sources: Sequen
     dimensions = {r.dimension for r in ours.readings}, {r.dimension for r in theirs.readings}
     shared = dimensions[0] & dimensions[1]
     if confusion == "unit" and not shared and dimensions[0] | dimensions[1] != {"share", "points"}:
-        return _VERBATIM + 1
+        unheard_of = not any(index.dimensions[name] for index in sources for name in dimensions[0])
+        in_its_place = place.around.before == rival.around.before or place.around.after == rival.around.after
+        return 3 if unheard_of and in_its_place else _VERBATIM + 1
     alike = sum(index.dimensions[theirs.readings[0].dimension] for index in sources)
     needed = 3 - min(_precision(ours.value) - 1, 2) - (2 if alike <= 1 else alike <= 3) + (ours.vague or theirs.vague)
     if confusion != "scale":

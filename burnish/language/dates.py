@@ -3,7 +3,7 @@
 import calendar
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
@@ -55,13 +55,23 @@ _SPELLINGS = [
         rf"{_FREE}{_YEAR}(?P<decade>'?s)?(?![A-Za-z%가-힣]|-\d{{3}}-)",
     )
 ]
-_BEHIND = "yesterday|last (?:night|week|month|year)|그저께|그제|어제|어젯밤|지난 ?[주달해]|재?작년"
-_AHEAD = "tomorrow|next (?:week|month|year)|내일|모레|다음 ?[주달]|내달|내후?년"
+_SPAN = (
+    "(?:week(?:end)?|month|year|spring|summer|autumn|fall|winter|season|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day"
+    f"|(?-i:{_NAMES.replace(' ', '|')})(?! \\d))"
+)
+_KO_SPAN = (
+    r"(?:주말|[월화수목금토일]요일|봄|여름|가을|겨울|[1-4]?분기|[상하]반기|연말|(?=\d\d? ?(?:월|일(?!간| 동안))))"
+)
+_BEHIND = rf"yesterday|last (?:night|{_SPAN})|그저께|엊그제|그제|어제|어젯밤|지난 ?(?:{_KO_SPAN}|[주달해밤])|재?작년"
+_AHEAD = (
+    rf"tomorrow|next {_SPAN}|내일|모레|다음 ?(?:[주달]|분기)|내달|내후?년"
+    rf"|(?<![비눈][가이] )(?:다가)?오는 {_KO_SPAN}"
+)
 # "The next year" and "그 다음 달" count from a story's own time.
 _RELATIVE_WORD = re.compile(
     rf"(?<!\w)(?<!the )(?<!his )(?<!her )(?<!its )(?<!their )(?<!my )(?<!our )(?<!very )(?<!그 )"
     rf"(?:(?P<ahead>{_AHEAD})|{_BEHIND}|\w{{1,12}} (?:day|week|month|year|decade)s? ago)"
-    rf"(?=[^\w]|$|[에은는엔도의부까말초중보])(?: ?{_KO_DAY})?",
+    rf"(?=[^가-힣a-z]|$|[에은는엔도의부까말초중보쯤께])(?: ?{_KO_DAY}| ?[0-3]?\d ?일(?!간)| [월화수목금토일]요일)?",
     re.IGNORECASE,
 )
 _TIME_OF_DAY = re.compile(
@@ -87,10 +97,17 @@ def mentions(text: str) -> list[Mention]:
     return sorted(found, key=lambda mention: mention.start)
 
 
-def periods(text: str, today: date) -> list[Period]:
-    """The dates that can be placed in time, in order."""
-    placed = [_period(mention, mention.year) for mention in mentions(text) if mention.year]
-    return sorted([*placed, *_relative(text, today)])
+def periods(text: str, today: date, years: Mapping[tuple[int, int], int] | None = None) -> list[Period]:
+    """The dates that can be placed in time, in order. `years` places a month and day that have no year."""
+    placed = list(_relative(text, today))
+    relative_ends = {period.end for period in placed}
+    for mention in mentions(text):
+        year = mention.year
+        if not year and years and mention.month and mention.day and mention.end not in relative_ends:
+            year = years.get((mention.month, mention.day))
+        if year:
+            placed.append(_period(mention, year))
+    return sorted(placed)
 
 
 def last_day_of(written: str) -> date | None:

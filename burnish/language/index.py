@@ -51,7 +51,7 @@ class Index:
                 sizes["written"].add((value, number))
                 if unit:
                     sizes[unit.dimension].add((unit.in_base(value), number))
-            if amount.scale > 1:
+            if amount.scale > 1 or amount.value >= 1000:
                 sizes["digits"].add((nonzero_digits(amount.value), number))
         self._sizes = {name: sorted(pairs) for name, pairs in sizes.items()}
 

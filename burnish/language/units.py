@@ -36,7 +36,7 @@ _MEASURES: dict[str, dict[float, str]] = {
         7 * _DAY: "week+ wk+ 주 주일",
         14 * _DAY: "fortnight+",
         _YEAR / 12: "month+ 개월 달",
-        _YEAR: "year+ yr+ 년 개년 살 세",
+        _YEAR: "year+ yr+ 년 개년 해 살 세",
         10 * _YEAR: "decade+",
         100 * _YEAR: "century centuries",
     },

@@ -1,5 +1,6 @@
 """Tense that disagrees with a date: `will open in 2019`, 2035년에 개장했다."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import lru_cache
@@ -26,11 +27,13 @@ class Clash(NamedTuple):
 
 def clashes(sentence: str, today: date, sources: Sequence[str]) -> Iterator[Clash]:
     """Where grammar leaves it open whether a date times the verb, only a source that says otherwise makes a clash."""
-    dated = periods(sentence, today) if len(sentence) <= _LONGEST_SENTENCE else []
+    if len(sentence) > _LONGEST_SENTENCE:
+        return
+    dated = periods(sentence, today, _years(tuple(sources), today))
     for period in dated:
         if (side := period.side(today)) is None:
             continue
-        for clause in _clauses(sentence, period, dated):
+        for clause in _clauses(sentence, period, dated, today):
             if clause.tense == side:
                 continue
             written = sentence[period.start : period.end]
@@ -42,12 +45,22 @@ def clashes(sentence: str, today: date, sources: Sequence[str]) -> Iterator[Clas
                 break
 
 
-def _clauses(sentence: str, period: Period, dated: Sequence[Period]) -> list[Clause]:
+@lru_cache(maxsize=16)
+def _years(sources: tuple[str, ...], today: date) -> dict[tuple[int, int], int]:
+    """The year of each day that the sources date in one way only, and so near today that it is not a yearly event."""
+    days = {
+        p.first for text in sources for p in _periods_of_source(text, today) if p.first == p.last and not p.relative
+    }
+    counts = Counter((day.month, day.day) for day in days)
+    return {(d.month, d.day): d.year for d in days if counts[d.month, d.day] == 1 and abs((d - today).days) < 183}
+
+
+def _clauses(sentence: str, period: Period, dated: Sequence[Period], today: date) -> list[Clause]:
     if HANGUL.search(sentence) and is_korean(sentence):
         later = [other for other in dated if other.start >= period.end]
-        found = [korean.clause_of(sentence, period, later), korean.main_clause_of(sentence)]
+        found = [korean.clause_of(sentence, period, later, today), korean.main_clause_of(sentence)]
     else:
-        found = [english.clause_of(sentence, period)]
+        found = [english.clause_of(sentence, period, today)]
     return [clause for clause in found if clause]
 
 
@@ -56,7 +69,7 @@ def _is_timed_by_another(sentence: str, period: Period, clause: Clause, dated: S
     for other in dated:
         if other.side(today) != period.side(today):
             between = sentence[min(other.end, period.end) : max(other.start, period.start)]
-            if len(between) <= 5 or any(c[:2] == clause[:2] for c in _clauses(sentence, other, dated)[:1]):
+            if len(between) <= 5 or any(c[:2] == clause[:2] for c in _clauses(sentence, other, dated, today)[:1]):
                 return True
     return False
 
@@ -73,11 +86,19 @@ def _contradiction(sentence: str, period: Period, clause: Clause, today: date, s
     evidence = ""
     for text, other in candidates[:_MOST_CANDIDATES]:
         around = surroundings(text, other.start, other.end)
-        if ours.affinity(around) < min(_SAME_STATEMENT, len(ours.near) + 2) or (not same and ours[:2] != around[:2]):
+        affinity = ours.affinity(around)
+        if affinity < min(_SAME_STATEMENT, len(ours.near) + 1):
+            continue
+        if not same and ours[:2] != around[:2] and (period.relative or len(ours.near - around.near) > affinity / 2):
             continue
         left, right = sentence_span(text, other.start, other.end)
         passage, moved = text[left:right], other._replace(start=other.start - left, end=other.end - left)
-        tenses = {c.tense for c in _clauses(passage, moved, [moved]) if c.verb[:3] == clause.verb[:3]}
+        told = _clauses(passage, moved, [moved], today)
+        tenses = {c.tense for c in told if c.verb[:3] == clause.verb[:3]}
+        if (
+            not tenses and ours.korean and clause.verb and clause.verb in passage
+        ):  # 도킹에 성공했다, 성공적으로 도킹했다
+            tenses = {c.tense for c in told}
         if same and clause.tense in tenses:
             return ""
         if tenses and (same or clause.tense in tenses):

@@ -1,9 +1,10 @@
 """The tense of the English clause that a date belongs to."""
 
 import re
+from datetime import date
 
 from burnish.language.dates import Period
-from burnish.language.tense.clause import Clause, is_quoted
+from burnish.language.tense.clause import RECENT_YEARS, Clause, is_quoted
 
 _PAIRS = (
     "was:be were:be had:have did:do began:begin became:become came:come went:go took:take made:make gave:give won:win "
@@ -28,7 +29,8 @@ _VERB = re.compile(
         |\b(?:was|were|been)\ {_ADVERBS}(?:(?:{_INTENDED}|supposed|meant)\b|to\b)
         |\b(?:is|are|be|being|am)\b(?:\ {_ADVERBS}\w+)?
         |\bto\ (?:be\ \w+|(?!the\b|an?\b|his\b|her\b|its\b|their\b)[a-z]+)
-        |\b(?:[a-z]{{2,20}}ing|opens|begins|starts|ends|runs|expires|takes|comes|goes|arrives|closes|launches)\b)
+        |\b(?:[a-z]{{2,20}}ing|opens|begins|starts|ends|runs|expires|takes|comes|goes|arrives|closes|launches
+            |premieres|debuts|resumes|kicks)\b)
     |(?P<past>\b(?:(?:was|were|had|did|has|have)\ {_ADVERBS}(?:been\ )?)?
         (?P<done>(?:^[A-Z](?=[a-z]+ed\ (?:in|on|by|at)\b))?[a-z]{{1,20}}[a-df-z]ed
             |(?:(?<=\b[Hh]e\ )|(?<=\b[Ss]he\ )|(?<=\b[Ii]t\ ))(?:hit|quit|cut|put|beat|shut|split|set)
@@ -59,9 +61,20 @@ _LOOKS_AHEAD = re.compile(
     re.IGNORECASE,
 )
 _ARRANGES = re.compile(
-    "anno|say|tell|conf|agre|appr|orde|sign|awar|sele|choo|pick|secu|rene|offe|move|unve|ask|find|upda|chan|buy|purc"
-    "|add|crea|upgr|down|swit|arra|pay|send|chec|need|want|requ|ment|list|modi|regi|rent|hire|keep|save|disc|prep"
+    "say|tell|conf|agre|orde|secu|offe|ask|find|upda|chan|add|upgr|down|swit|arra|pay|send|chec|need|want|requ|ment"
+    "|list|modi|regi|rent|keep|save|disc|prep"
 )
+_MAY_ARRANGE = re.compile("anno|appr|sign|awar|sele|choo|pick|rene|move|unve|buy|purc|crea|hire")
+"""These look ahead only with an occasion as their object: `announced a concert on`, but `announced its team on`."""
+_OCCASION = re.compile(
+    r"\b(?:concert|tour|show|gig|meeting|event|election|vote|referendum|launch|release|opening|closure|start|return"
+    r"|visit|strike|sale|summit|conference|festival|match|game|fight|race|final|hearing|trial|wedding|party|call|date"
+    r"|session|class|increase|rise|cut|ban|change|end|retirement|premiere|host|olympic|cup|for|to)s?\b",
+    re.IGNORECASE,
+)
+_LASTS = re.compile("serv|rema|stay|live|liv$|work|play|last|hold|lead|teac|rul$|reig|oper|cont|chai|coac")
+_SCHEDULES = re.compile(r"(?:opens|expires|launches|closes|premieres|debuts|resumes|kicks off|takes place|comes out)\b")
+_FICTION = re.compile(r"\b(?:story|plot|novel|scene|episode|book|chapter|narrative|action|film|game)\b")
 _BOOKABLE = re.compile(r"\b(?:flight|appointment|seat|trip|slot|delivery|departure|table|room|stay|reminder)s?\b")
 _LOOKS_BACK = re.compile(
     r"\b(?:than|compared?|versus|vs|anniversary|commemorat\w+|remember\w*|levels?|unlike|(?:after|for|of|since) \w+ing"
@@ -76,7 +89,7 @@ _ALONGSIDE = re.compile(r"\b(?:after|before|while|by) $")
 _REPORTED = re.compile(r"\b(?:said|announced|told|wrote|predicted|promised|reported|stated|claimed|thought)\b")
 
 
-def clause_of(sentence: str, period: Period) -> Clause | None:
+def clause_of(sentence: str, period: Period, today: date) -> Clause | None:
     sentence = _ASIDE.sub(lambda aside: _blanked(aside, period), sentence)
     preposition = _PREPOSITION.search(sentence, max(period.start - 60, 0), period.start)
     lead = preposition.start() if preposition else period.start
@@ -86,28 +99,38 @@ def clause_of(sentence: str, period: Period) -> Clause | None:
     right = None if fronted else _BOUNDARY.search(sentence, period.end)
     later = [v for v in _verbs(sentence, period.end, right.start() if right else len(sentence)) if _is_finite(v)]
     verb = next((verb for verb in reversed(earlier) if _is_finite(verb)), None if earlier or not later else later[0])
-    if verb is None or verb["other"]:
+    if verb is None or (verb["other"] and not _is_schedule(sentence, verb, period, today)):
         return None
     word = (verb["coming"] or verb["done"] or verb[0].split()[-1]).lower()
-    clause = Clause("future" if verb["future"] else "past", _IRREGULAR.get(word, word).removesuffix("ed")[:4], False)
+    clause = Clause("past" if verb["past"] else "future", _IRREGULAR.get(word, word).removesuffix("ed")[:4], False)
     placing = preposition[1].lower() if preposition else None
     if placing == "for" and verb["future"] and not verb["coming"]:
         placing = "on"  # is scheduled for
+    if verb["past"] and ((placing == "by" and fronted) or (placing in ("until", "till") and _LASTS.match(clause.verb))):
+        placing = "in"
     if not _is_adverbial(sentence, period, placing, clause, fronted) or is_quoted(sentence, period.start):
         return clause
     between = sentence[verb.end() : lead] if earlier else ""
-    if verb["future"]:
-        looks_back = _LOOKS_BACK.search(f"{between}{placing}") or (placing == "from" and len(between.split()) > 2)
+    if clause.tense == "future":
+        origin = placing == "from" and len(between.split()) > 2 and not 0 < (period.last - period.first).days < 27
+        looks_back = origin or _LOOKS_BACK.search(f"{between}{placing}")
         return clause._replace(certain=not (looks_back or _REPORTED.search(sentence, 0, verb.start())))
     looks_ahead = (
         _LOOKS_AHEAD.search(verb[0] + between)
         or _BOOKABLE.search(between)
         or (between.strip() and _ARRANGES.match(clause.verb))
+        or (_MAY_ARRANGE.match(clause.verb) and _OCCASION.search(between))
         or (verb[0].startswith(("has ", "have ")) and placing != "since")  # the present perfect takes no date
         or any(v.start() > verb.start() and not _ALONGSIDE.search(sentence, 0, v.start()) for v in earlier)
         or (verb[0].lower() == word and any(v["future"] for v in later))  # cars sold in 2035 will be electric
     )
     return clause._replace(certain=not looks_ahead)
+
+
+def _is_schedule(sentence: str, verb: re.Match[str], period: Period, today: date) -> bool:
+    """`The shop opens on 3 May` looks ahead, and `the story opens in 1914` does not."""
+    recent = today.year - period.last.year <= RECENT_YEARS
+    return recent and bool(_SCHEDULES.match(sentence, verb.start())) and not _FICTION.search(sentence, 0, verb.start())
 
 
 def _blanked(aside: re.Match[str], period: Period) -> str:
