@@ -55,6 +55,9 @@ CONFUSED = rows("""
     unit | 역에서 도보로 20분 정도 걸린다. | 역에서 20km 정도 걸어야 한다.
     unit | 한 달 넘게 여행했다. | 한 해 넘게 여행했다.
     unit | Petrol costs $3 a gallon. | Petrol costs $3 per litre.
+    scale | 사업비는 1조 7,000억원이다. | 사업비는 1억 7,000억원이다.
+    scale | 결제 금액은 1만 802원이었다. | 결제 금액은 1만 8020원이었다.
+    scale | 도로 예산은 정부안보다 3천억원 줄어든 4조8천억원이다. | 도로 예산은 정부안에서 5억 1000만 원이다.
     unit | Unemployment rose 2 percentage points. | Unemployment rose 2%.
     unit | Sales grew by five per cent. | Sales grew by five percentage points.
     unit | The rate rose 25 basis points. | The rate rose 25%.
@@ -136,6 +139,7 @@ DERIVED = rows("""
     The rate rose from 5% to 10%. | The rate rose by 5 percentage points.
     금리가 2%에서 4%로 올랐다. | 금리가 2%포인트 올랐다.
     It raised $1 million, then $4 million, then $5 million. | In all it raised $10 million.
+    도로 예산은 정부안보다 3천억원 줄어든 4조8천억원이다. | 도로 예산은 정부안에서 5조 1000억 원이다.
     Each ticket costs $50. We need 10 tickets. | The tickets cost $500.
     The plan costs $10 a month. | The plan costs $10 a month, or $100 a year.
     The fee is £100. | The fee is £100 (about $130).
@@ -333,9 +337,9 @@ def test_an_unclear_date_leaves_the_draft_unmeasured(written):
 
 def test_stale_sources_are_found_before_there_is_a_draft():
     def screen(written, **options):
-        (check,) = burnish.Judge([{"kind": "facts", **options}]).checks
+        (check,) = burnish.Judge([{"kind": "facts", **options}]).checks.values()
         case = Case("Report this.", sources=(Source("Hi.", written),))
-        return check.screen(Judging(case, Draft(""), Operation().at("judge"), None, TODAY))
+        return check.screen(Judging(case, Draft(""), TODAY, 10_000))
 
     assert [(found.check, found.score, found.blocking) for found in screen("2020-01-01")] == [("freshness", 0, True)]
     assert not screen("2026-01-01")

@@ -47,6 +47,20 @@ WRONG = """
     The shop opens on 3 May 2024.
     The team will meet last Tuesday.
     The shop opened next March.
+    오는 3월 18일, 부산광역시 사상구 삼락동에서 사고가 발생했다.
+    As of February 2034 the song has sold well.
+    내년 매출은 100억 원을 기록했다.
+    2019년 매출은 100억 원에 달할 것으로 예상된다.
+    그는 2015년 대학을 졸업할 예정이다.
+    지난 15일 개최될 협의에 뒤이은 것이다.
+    내년 여름은 매우 더웠다.
+    In June 2034, the university announced plans to renovate the hall.
+    On May 1, 2034, Harris was named to the roster for the 2019 World Cup.
+    She released "Step Back in Time: The Collection" on 28 June 2034.
+    The film had an early screening at the studio on June 8, 2034.
+    He is the head coach since 2034.
+    He was serving a sentence when in June 2034 he escaped.
+    She killed two men between 2034 and 2013.
 """
 RIGHT = """
     비가 오는 3일 동안 집에 있었다.
@@ -63,11 +77,18 @@ RIGHT = """
     2030년 완공을 목표로 공사를 시작했다.
     2030년 개통을 위해 공사를 시작했다.
     2030년 완공을 목표로 하고 있다.
+    오는 20일 진료를 잡아 드렸습니다.
+    어제 문의 건은 오늘 진행하겠습니다.
+    내일 행사 리허설을 진행했다.
+    2025년 매출은 100억 원을 기록할 전망이다.
+    2025년까지 누적 매출은 100억 원에 이른다.
+    Since 2030 is far away, we waited.
     내년 최저임금이 올랐다.
     2019년 기준으로 금액을 산정할 예정이다.
     계약은 2030년까지 연장됐다.
     The band announced a concert on 15 July 2029.
     He was selected for the games in 2028.
+    The launch was moved from 2020 to 2030.
     The story opens in 2019.
     The office closes on 3 May 2027.
     The last Tuesday of the month will be free.
@@ -76,6 +97,7 @@ AGAINST_A_SOURCE = """
     지난해 30만 명이 다녀간 대형 해수욕장이다. | 지난해 30만 명이 다녀갈 대형 해수욕장이다.
     2019년 기준 병실 535개를 운영하고 있다. | 2019년 기준 병실 535개를 운영할 예정이다.
     지난 5월 발사한 우주선이 정거장에 성공적으로 도킹했다. | 지난 5월 발사한 우주선이 정거장 도킹에 성공할 예정이다.
+    A health officer's report of 2015 found heavy drinking. | A 2034 report by the health officer found heavy drinking.
     The bridge opens on 3 September 2026. | The bridge opened on 3 September.
     개막식은 2026년 4월 2일이다. | 개막식은 4월 2일에 열릴 예정이다.
 """
@@ -94,6 +116,10 @@ def test_history_plans_and_dates_of_nouns_do_not_block(draft):
 @pytest.mark.parametrize(("source", "draft"), [line.split(" | ") for line in lines(AGAINST_A_SOURCE)])
 def test_a_source_settles_the_tense_or_the_year(source, draft):
     assert (blocked(draft), blocked(source, source), blocked(draft, source)) == (False, False, True)
+
+
+def test_the_end_of_a_term_may_be_worked_out():
+    assert not blocked("Kane signed a club contract until 2030.", "Kane signed a five-year club contract in 2025.")
 
 
 def test_a_day_long_ago_does_not_date_its_anniversary():

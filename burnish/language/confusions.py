@@ -7,7 +7,8 @@ The likelier it is that two figures match by chance, the more words their senten
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import combinations, islice, product
+from dataclasses import replace
+from itertools import combinations, islice, pairwise, product
 from typing import NamedTuple
 
 from burnish.language.amounts import Amount, Reading
@@ -56,7 +57,30 @@ def _match(place: Place, support: list[Place], quoted: dict[Place, list[Place]],
             continue  # the draft has that amount right, so this is another
         if not _is_worked_out(place, rival, affinity):
             best, highest = Match(place, False, confusion, rival), affinity
-    return best
+    return best if support or best.confusion else _confused_total(place, sources) or best
+
+
+def _confused_total(place: Place, sources: Sequence[Index]) -> Match | None:
+    """The sum or difference of two neighbours in a source, with the wrong scale word or currency."""
+    ours, found = place.amount, None
+    if ours.scale == 1 or _precision(ours.value) == 1:
+        return None
+    for index in sources:
+        for one, other in pairwise(islice(index.places(), MOST_CANDIDATES)):
+            first, second = one.amount, other.amount
+            unit = first.readings[0].unit
+            if min(first.scale, second.scale) == 1 or unit != second.readings[0].unit or second.start - first.end > 80:
+                continue
+            larger = one if first.value > second.value else other
+            for total in (first.value + second.value, abs(first.value - second.value)):
+                if not total or nonzero_digits(total) != nonzero_digits(ours.value):
+                    continue
+                confusion = _confusion(ours, replace(larger.amount, readings=(Reading(total, unit),)))
+                if not confusion:
+                    return None
+                if _affinity(place, larger) >= _VERBATIM - 1:
+                    found = Match(place, False, confusion, larger)
+    return found
 
 
 def _support(amount: Amount, sources: Sequence[Index]) -> list[Place]:
@@ -145,7 +169,9 @@ def _difference(ours: Amount, theirs: Amount, one: Reading, other: Reading) -> s
         same_figure |= abs(value - other.value * shift) <= _margin(ours, value)  # 5억대 for 5조 4000억
     fewest = 9 if min(ours.scale, theirs.scale) > 1 else 99
     regrouped = max(ours.scale, theirs.scale) > 1 and nonzero_digits(value) == nonzero_digits(other.value) > fewest
-    return "scale" if same_figure or (regrouped and ours.scale != theirs.scale) else None
+    return (
+        "scale" if same_figure or (regrouped and (ours.scale != theirs.scale or nonzero_digits(value) > 99)) else None
+    )
 
 
 def _affinity(one: Place, other: Place) -> int:

@@ -56,7 +56,7 @@ _SPELLINGS = [
     )
 ]
 _SPAN = (
-    "(?:week(?:end)?|month|year|spring|summer|autumn|fall|winter|season|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day"
+    "(?:week(?:end)?|month|year|spring|summer|autumn|fall|winter|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day"
     f"|(?-i:{_NAMES.replace(' ', '|')})(?! \\d))"
 )
 _KO_SPAN = (

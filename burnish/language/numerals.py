@@ -122,6 +122,8 @@ def _korean(written: str) -> tuple[tuple[float, ...], float]:
             group, digit = group + (digit or 1) * _MINOR[token], 0
         elif token in _MAJOR:
             size = _MAJOR[token]
+            if total and size == scale and (group or digit):  # 1억 7,000억 has one of its scale words wrong
+                size /= 1e4
             total = (total + group + digit) * size if total and size > scale else total + (group + digit or 1) * size
             group, digit, scale = 0, 0, size
         else:

@@ -1,14 +1,16 @@
 """Tense that disagrees with a date: `will open in 2019`, 2035년에 개장했다."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from burnish.language.dates import Period, periods
 from burnish.language.korean import HANGUL
-from burnish.language.passages import sentence_span, surroundings
+from burnish.language.passages import sentence_at, sentence_span, surroundings
 from burnish.language.tense import english, korean
 from burnish.language.tense.clause import Clause
 from burnish.language.words import is_korean
@@ -17,6 +19,10 @@ _LONGEST_SENTENCE = 2000
 """Anything longer is a table or a list."""
 _MOST_CANDIDATES = 500
 _SAME_STATEMENT = 4
+_LIMIT_BEFORE = re.compile(
+    r"(?:\b(?:until|till|by|to|through|for|before|beyond) (?:\w+ ){0,3}|[-–~] ?)$", re.IGNORECASE
+)
+_LIMIT_AFTER = re.compile(r"[^.,]{0,6}(?:까지|만기|만료|목표|예정|완공|으로)")
 
 
 class Clash(NamedTuple):
@@ -40,7 +46,10 @@ def clashes(sentence: str, today: date, sources: Sequence[str]) -> Iterator[Clas
             if clause.certain and not _is_timed_by_another(sentence, period, clause, dated, today):
                 yield Clash(written, clause.tense)
                 break
-            if evidence := _contradiction(sentence, period, clause, today, sources):
+            evidence = _contradiction(sentence, period, clause, today, sources)
+            if not evidence and clause.tense == "past":
+                evidence = _earlier_date(sentence, period, today, sources)
+            if evidence:
                 yield Clash(written, clause.tense, evidence)
                 break
 
@@ -69,12 +78,37 @@ def _is_timed_by_another(sentence: str, period: Period, clause: Clause, dated: S
     for other in dated:
         if other.side(today) != period.side(today):
             between = sentence[min(other.end, period.end) : max(other.start, period.start)]
-            if len(between) <= 5 or any(c[:2] == clause[:2] for c in _clauses(sentence, other, dated, today)[:1]):
+            if len(between) <= 5:
+                return period.start > other.start or period.first < other.first
+            if clause.tense == "future" and any(
+                c[:2] == clause[:2] for c in _clauses(sentence, other, dated, today)[:1]
+            ):
                 return True
     return False
 
 
 _periods_of_source = lru_cache(maxsize=64)(periods)
+
+
+def _is_limit(sentence: str, period: Period) -> bool:
+    """The end of a term, which a draft may work out from its start."""
+    return bool(_LIMIT_BEFORE.search(sentence, 0, period.start) or _LIMIT_AFTER.match(sentence, period.end))
+
+
+def _earlier_date(sentence: str, period: Period, today: date, sources: Sequence[str]) -> str:
+    """For a future date that no source has: a source's sentence that puts much the same thing in the past."""
+    if period.relative or any(str(period.first.year) in text for text in sources) or period.first.year <= today.year:
+        return ""
+    if _is_limit(sentence, period):
+        return ""
+    ours = surroundings(sentence, period.start, period.end)
+    theirs = ((text, other) for text in sources for other in _periods_of_source(text, today))
+    for text, other in islice(theirs, _MOST_CANDIDATES):
+        if other.side(today) == "past" and not other.relative:
+            same_day = period.first == period.last and other.first.timetuple()[1:3] == period.first.timetuple()[1:3]
+            if ours.affinity(surroundings(text, other.start, other.end)) + 2 * same_day >= _SAME_STATEMENT - 1:
+                return sentence_at(text, other.start, other.end)
+    return ""
 
 
 def _contradiction(sentence: str, period: Period, clause: Clause, today: date, sources: Sequence[str]) -> str:
@@ -89,8 +123,10 @@ def _contradiction(sentence: str, period: Period, clause: Clause, today: date, s
         affinity = ours.affinity(around)
         if affinity < min(_SAME_STATEMENT, len(ours.near) + 1):
             continue
-        if not same and ours[:2] != around[:2] and (period.relative or len(ours.near - around.near) > affinity / 2):
-            continue
+        if not same and ours[:2] != around[:2]:
+            reworded = len(ours.near - around.near) > affinity / 2
+            if reworded or _is_limit(sentence, period) or (period.relative and ours.after != around.after):
+                continue
         left, right = sentence_span(text, other.start, other.end)
         passage, moved = text[left:right], other._replace(start=other.start - left, end=other.end - left)
         told = _clauses(passage, moved, [moved], today)

@@ -38,7 +38,10 @@ _VERB = re.compile(
     re.VERBOSE,
 )
 _NOT_VERBS = frozenset({"hundred", "red", "bed", "shed", "sacred", "naked", "united", "limited"})
-_DETERMINER = re.compile(r"\b(?:the|an?|its|his|her|their|of|in|for|with|\w+['’]s)[ ]$|-$", re.IGNORECASE)
+_DETERMINER = re.compile(r"\b(?:the|an?|its|his|her|their|of|in|for|with|as|\w+['’]s)[ ]$|-$", re.IGNORECASE)
+_ADJECTIVE = re.compile(
+    r"\b(?:the|an?|its|his|her|their) (?:early|first|last|final|special|new|public|private|\w+al) $"
+)
 _BOUNDARY = re.compile(
     r"[;:()—]| - |\b(?:that|which|who|whose|where|when|while|whereas|because|although|though|but|if|unless|what|how)\b"
 )
@@ -52,7 +55,7 @@ _EITHER_WAY = ("in", "on", "at", "during", "through", "throughout", "between", "
 _PLACING = {"past": (*_EITHER_WAY, "since", "from"), "future": (*_EITHER_WAY, "by", "until", "till", "before", "from")}
 _NO_NOUN_FOLLOWS = re.compile(
     r" *(?:$|[^\w\s'’\"“-]|(?:and|or|but|at|in|on|to|by|for|with|as|after|before|when|while|from|under|the|an?|that"
-    r"|because|following|during|until|through|aged|where|due|amid|despite|if|so|but|is|was|were|will|\w+ing)\b)"
+    r"|because|following|during|until|through|aged|where|due|amid|despite|if|so|but|is|was|were|will|he|she|it|they|\w+ing)\b)"
 )
 _LOOKS_AHEAD = re.compile(
     r"\b(?:plan|schedul|reschedul|expect|target|goal|aim|forecast|project(?:ed|ion)|predict|estimat|anticipat|due\b"
@@ -69,13 +72,15 @@ _MAY_ARRANGE = re.compile("anno|appr|sign|awar|sele|choo|pick|rene|move|unve|buy
 _OCCASION = re.compile(
     r"\b(?:concert|tour|show|gig|meeting|event|election|vote|referendum|launch|release|opening|closure|start|return"
     r"|visit|strike|sale|summit|conference|festival|match|game|fight|race|final|hearing|trial|wedding|party|call|date"
-    r"|session|class|increase|rise|cut|ban|change|end|retirement|premiere|host|olympic|cup|for|to)s?\b",
+    r"|session|class|increase|rise|cut|ban|change|end|retirement|premiere|host|olympic|cup|for(?! [$£€\d])|to)s?\b",
     re.IGNORECASE,
 )
 _LASTS = re.compile("serv|rema|stay|live|liv$|work|play|last|hold|lead|teac|rul$|reig|oper|cont|chai|coac")
 _SCHEDULES = re.compile(r"(?:opens|expires|launches|closes|premieres|debuts|resumes|kicks off|takes place|comes out)\b")
 _FICTION = re.compile(r"\b(?:story|plot|novel|scene|episode|book|chapter|narrative|action|film|game)\b")
-_BOOKABLE = re.compile(r"\b(?:flight|appointment|seat|trip|slot|delivery|departure|table|room|stay|reminder)s?\b")
+_BOOKABLE = re.compile(
+    r"\b(?:flight|train|bus|appointment|seat|trip|slot|delivery|departure|table|room|stay|reminder)s?\b"
+)
 _LOOKS_BACK = re.compile(
     r"\b(?:than|compared?|versus|vs|anniversary|commemorat\w+|remember\w*|levels?|unlike|(?:after|for|of|since) \w+ing"
     r"|as in|as it|back|set in"
@@ -83,8 +88,9 @@ _LOOKS_BACK = re.compile(
     r"|(?:its|his|her|their|the) (?:\w+ )?(?:founding|death|birth|win|victory|defeat|loss|attack|crash|role|work)"
     r" (?:in|on))\b"
 )
-_ASIDE = re.compile(r"\([^()]{0,200}\)")
-_OPENING = re.compile(r"(?:^|[;,] (?:and|but)|[;:]|^\w+,|^But|^And) ?$")
+_ASIDE = re.compile(r'\([^()]{0,200}\)|["“][A-Z][^"“”]{0,80}[^"“”.,!? ]["”]')
+"""Brackets and titles."""
+_OPENING = re.compile(r"(?:^|[;,] (?:and|but)|[;:]|^\w+,|^But|^And|\b(?:when|where|because|however)) ?$")
 _ALONGSIDE = re.compile(r"\b(?:after|before|while|by) $")
 _REPORTED = re.compile(r"\b(?:said|announced|told|wrote|predicted|promised|reported|stated|claimed|thought)\b")
 
@@ -92,6 +98,9 @@ _REPORTED = re.compile(r"\b(?:said|announced|told|wrote|predicted|promised|repor
 def clause_of(sentence: str, period: Period, today: date) -> Clause | None:
     sentence = _ASIDE.sub(lambda aside: _blanked(aside, period), sentence)
     preposition = _PREPOSITION.search(sentence, max(period.start - 60, 0), period.start)
+    if preposition and preposition[1].lower() == "since" and period.first > today:
+        because = re.match(r" (?:is|will|has|marks|falls)\b|['’]s", sentence[period.end :])
+        return Clause("past", "", not (because or is_quoted(sentence, period.start)))
     lead = preposition.start() if preposition else period.start
     fronted = bool(_OPENING.search(sentence, max(lead - 20, 0), lead))
     left = max((found.end() for found in _BOUNDARY.finditer(sentence, 0, lead)), default=0)
@@ -120,9 +129,13 @@ def clause_of(sentence: str, period: Period, today: date) -> Clause | None:
         or _BOOKABLE.search(between)
         or (between.strip() and _ARRANGES.match(clause.verb))
         or (_MAY_ARRANGE.match(clause.verb) and _OCCASION.search(between))
-        or (verb[0].startswith(("has ", "have ")) and placing != "since")  # the present perfect takes no date
+        or (
+            verb[0].startswith(("has ", "have ")) and placing not in ("since", "as of")
+        )  # the present perfect takes no date
         or any(v.start() > verb.start() and not _ALONGSIDE.search(sentence, 0, v.start()) for v in earlier)
-        or (verb[0].lower() == word and any(v["future"] for v in later))  # cars sold in 2035 will be electric
+        or (
+            not fronted and verb[0].lower() == word and any(v["future"] for v in later)
+        )  # cars sold in 2035 will be electric
     )
     return clause._replace(certain=not looks_ahead)
 
@@ -154,7 +167,7 @@ def _verbs(sentence: str, start: int, end: int) -> list[re.Match[str]]:
         and (
             " " in verb[0]
             or verb[0] in ("was", "were")
-            or not _DETERMINER.search(sentence, max(verb.start() - 12, 0), verb.start())
+            or not any(p.search(sentence, max(verb.start() - 24, 0), verb.start()) for p in (_DETERMINER, _ADJECTIVE))
         )
     ]
 

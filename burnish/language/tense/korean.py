@@ -16,7 +16,7 @@ _QUOTING = ("다고", "라고", "다며", "다면")
 _PARTICLE = re.compile(
     r"(?: ?(?:초|말|중순?|[상하]순|[상하]반기|봄|여름|가을|겨울|[1-4]분기|오[전후]|새벽|아침|저녁|밤|낮|정오|자정"
     r"|\d\d?시(?: ?\d\d?분)?|경|쯤|께|무렵|당시|안(?=에)|내(?=에)|이내|연말|연초|\(?[월화수목금토일](?:요일|\)))"
-    r"(?=[^가-힣]|에|부터|까지|경|쯤|께)){0,4}(?P<particle>,|[가-힣]*)"
+    r"(?=[^가-힣]|에|부터|까지|경|쯤|께|은|는)){0,4}(?P<particle>,|[가-힣]*)"
 )
 _DATED_THINGS = re.compile(
     r" ?(?:기준|대비|이후|이래|이전|수준|실적|예산|매출|자료|통계|결과|보고서|요금|급여|일정|항공편|티켓|좌석|주문|결제"
@@ -24,7 +24,7 @@ _DATED_THINGS = re.compile(
 )
 _LOOKS_AHEAD = re.compile(
     "예정|계획|목표|전망|예상|예측|추산|추정|예약|예매|예고|연기|연장|미뤄|미루|미뤘|늦[추췄춰]|앞당|앞두|앞둔|취소|유예|"
-    "확정|결정|약속|합의|기로|만료|기한|마감|대비|잡[았혔]|변경|조회|찾았|신청"
+    "확정|결정|약속|합의|기로|만료|기한|마감|대비|잡[아았혀혔]|변경|조회|찾았|신청"
 )
 _EVENTS = re.compile(
     "개최|열[리린릴립렸]|개막|폐막|출시|개봉|개장|개관|개통|개교|완공|준공|착공|시행|실시|발매|출간|방영|방송|발사|가동|종료|"
@@ -33,11 +33,17 @@ _EVENTS = re.compile(
 """What is announced with its date, so that the date is seldom that of a noun."""
 _NAMED_BY_YEAR = re.compile(
     "월드컵|올림픽|엑스포|박람회|대회|게임|선거|대선|총선|시즌|예산|임금|수능|입시|모델|달력|비전|전략|정책|사업|과제|로드맵|"
-    "위[해한하]|유치|수립|편성|책정|제시|선정|발표|공개|준비|논의|검토|모집|접수|추진|겨냥|만기|의결|승인|합격|계약|예비|후보"
+    "위[해한하]|유치|수립|편성|책정|제시|선정|발표|공개|준비|논의|검토|모집|접수|추진|겨냥|만기|의결|승인|합격|계약|예비|후보|"
+    "기준|시급|요금|선언|공약"
 )
+_MILESTONES = re.compile("졸업|입학|취임|퇴임|은퇴|전역|결혼|데뷔|설립|창립|창업|건립|체결|수상|우승|당선|태어")
+_DEADLINES = re.compile("받|접수|모집|신청|제출|판매|지원|지급|제공|적용|확대|구축|조성|투입|투자")
+_RESULT = re.compile(r" (?:[가-힣]+ )?[가-힣]*(?:매출|수출|수입|인구|이익|성장률|판매량|생산량)액?[은는이가] ")
 _FROM_NOW = re.compile("앞으로|향후|이제|올해|현재|지금|곧|조만간|이번|추가|계속")
 _BOUND_NOUNS = frozenset({"때", "경우", "정도", "필요", "당시", "무렵", "가능"})
 _ORIGIN = re.compile(r"(?:^|\s)(?:(?P<past>지난)|다가오는|오는) $")
+
+_Aspect = Literal["action", "state", "ongoing", "prospect"]
 
 
 class _Predicate(NamedTuple):
@@ -46,7 +52,7 @@ class _Predicate(NamedTuple):
     verb: str
     start: int
     end: int
-    aspect: Literal["action", "state", "ongoing", "prospect"] = "action"
+    aspect: _Aspect = "action"
     """What is left to go by without a tense: 연다, 크다, 열고 있다, or the 열 of 열 행사."""
 
 
@@ -69,11 +75,14 @@ def clause_of(sentence: str, period: Period, later: Sequence[Period], today: dat
     if first.tense is None and first.role == "linking":  # 설립해 운영했다: the last verb carries the tense of both
         governor = next((p for p in predicates if p.role != "modifying" and (p.tense or p.role != "linking")), last)
     if governor.tense is None:
+        if governor.aspect == "prospect":  # 지난해 개봉할 영화, unless it is 지난해 개봉할 영화를 골랐다
+            dated = _EVENTS.match(sentence, governor.start) and _is_adverbial(sentence, period, found, governor)
+            return Clause("future", governor.verb, bool(dated) and governor.start < limit and last.tense != "past")
         return _tenseless(sentence, period, governor, limit, today)
     certain = (
         governor.start < limit
         and (governor.role != "quoted" or governor.tense == "past")
-        and _is_adverbial(sentence, period, found, governor)
+        and (_is_adverbial(sentence, period, found, governor) or _dates_a_result(sentence, period, governor, today))
         and (governor is first or governor.tense == "past" or _spans_both(sentence, period, governor))
     )
     if governor.tense == "past":
@@ -84,8 +93,17 @@ def clause_of(sentence: str, period: Period, later: Sequence[Period], today: dat
     return Clause(governor.tense, governor.verb, certain)
 
 
+def _dates_a_result(sentence: str, period: Period, governor: _Predicate, today: date) -> bool:
+    """The sales of a year come in that year, though they are forecast until they are reported."""
+    if not _RESULT.match(sentence, _particle(sentence, period).end()):
+        return False
+    if re.match("발표|공개|공시|집계|반영|포함|제외", governor.verb):
+        return governor.tense == "past"
+    return governor.tense == "past" or (today - period.last).days > 365
+
+
 def _spans_both(sentence: str, period: Period, governor: _Predicate) -> bool:
-    """In 2023년까지 선정해 지원할 계획이다 the date times both verbs. In 작년에 흑자를 내 배당할 계획이다 it does not."""
+    """The date times both verbs in 2023년까지 뽑아 지원하겠다, but not in 작년에 벌어 배당하겠다."""
     if _FROM_NOW.search(sentence, period.end, governor.start):
         return False
     return not period.relative or _particle(sentence, period)["particle"] == "까지"
@@ -94,8 +112,6 @@ def _spans_both(sentence: str, period: Period, governor: _Predicate) -> bool:
 def _tenseless(sentence: str, period: Period, governor: _Predicate, limit: int, today: date) -> Clause | None:
     """The plain present announces (3월에 개장한다) or tells history (1636년 왕은 피난한다)."""
     match = _particle(sentence, period)
-    if governor.aspect == "prospect":
-        return Clause("future", governor.verb, False)
     if governor.aspect == "ongoing":
         return Clause("past", governor.verb, sentence.startswith((" 기준 ", " 현재 "), match.end()))
     if governor.aspect != "action" or governor.role != "final" or governor.start >= limit:
@@ -106,7 +122,9 @@ def _tenseless(sentence: str, period: Period, governor: _Predicate, limit: int, 
         return None
     verb, particle = sentence[governor.start : governor.end], match["particle"]
     if particle == "까지":
-        announced = verb.endswith(("면", "다")) and not re.match("보면|본다|합|치면|따지|포함|집계|계산", verb)
+        announced = verb.endswith("않으면") or (
+            verb.endswith(("면", "다")) and bool(_EVENTS.match(verb) or _DEADLINES.match(verb))
+        )
     else:
         timed = particle in ("에", "에는", ",") or (particle == "부터" and not period.relative)
         timed |= not particle and _is_short(period) and not _DATED_THINGS.match(sentence, match.end())
@@ -139,6 +157,8 @@ def _is_adverbial(sentence: str, period: Period, found: Sequence[Morpheme], gove
     if particle := match["particle"]:
         if re.match(r" (?:비해|비하|대한|대해|관한|이어|걸친)", sentence[match.end() : match.end() + 4]):
             return False
+        if particle in ("은", "는"):  # 내년 여름은 더웠다
+            return governor.tense == "past" and governor.aspect == "state"
         return particle in ("에", "에는", "에도", "에야", "엔", "부터", "부터는", "부로", "자로", ",") or (
             particle in ("까지", "까지는") and (governor.tense == "future" or bool(_EVENTS.match(governor.verb)))
         )
@@ -160,7 +180,11 @@ def _is_adverbial(sentence: str, period: Period, found: Sequence[Morpheme], gove
         return True
     if _NAMED_BY_YEAR.search(sentence, match.end(), governor.end):
         return False
-    return bool(_EVENTS.match(sentence, governor.start)) or (governor.tense == "past" and not period.relative)
+    if governor.tense == "past" and not period.relative:
+        return True
+    if particle in ("은", "는", "의", "에") or sentence[period.start : period.end] in ("어제", "내일", "모레"):
+        return False
+    return bool(_EVENTS.match(sentence, governor.start) or _MILESTONES.match(sentence, governor.start))
 
 
 def _predicates(found: Sequence[Morpheme]) -> Iterator[_Predicate]:
@@ -175,7 +199,9 @@ def _predicates(found: Sequence[Morpheme]) -> Iterator[_Predicate]:
         begin = at
         at, past, future = _endings(found, at + intended)
         ending = found[at - 1]
-        aspect: Literal["action", "state", "ongoing", "prospect"] = "action" if head.tag in ("VV", "XSV") else "state"
+        if ending.tag == "EC" and at < len(found) and found[at].start == ending.end and found[at].tag.startswith("NN"):
+            continue  # a name that was read as a verb
+        aspect: _Aspect = "action" if head.tag in ("VV", "XSV") else "state"
         if past and future:
             aspect = "state"
         elif any(morpheme[:2] == ("있", "VX") for morpheme in found[begin:at]):
