@@ -7,7 +7,8 @@ The likelier it is that two figures match by chance, the more words their senten
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import combinations, islice, product
+from dataclasses import replace
+from itertools import combinations, islice, pairwise, product
 from typing import NamedTuple
 
 from burnish.language.amounts import Amount, Reading
@@ -16,6 +17,8 @@ from burnish.language.units import UNITS
 
 _VERBATIM = 5
 """The affinity of a passage that was copied."""
+_SCALE_WORD_STEPS = (3, -3, 4, -4, 6, -6, 8, -8)
+"""The powers of ten between million and billion, or 만, 억 and 조."""
 
 
 class Match(NamedTuple):
@@ -54,7 +57,30 @@ def _match(place: Place, support: list[Place], quoted: dict[Place, list[Place]],
             continue  # the draft has that amount right, so this is another
         if not _is_worked_out(place, rival, affinity):
             best, highest = Match(place, False, confusion, rival), affinity
-    return best
+    return best if support or best.confusion else _confused_total(place, sources) or best
+
+
+def _confused_total(place: Place, sources: Sequence[Index]) -> Match | None:
+    """The sum or difference of two neighbours in a source, with the wrong scale word or currency."""
+    ours, found = place.amount, None
+    if ours.scale == 1 or _precision(ours.value) == 1:
+        return None
+    for index in sources:
+        for one, other in pairwise(islice(index.places(), MOST_CANDIDATES)):
+            first, second = one.amount, other.amount
+            unit = first.readings[0].unit
+            if min(first.scale, second.scale) == 1 or unit != second.readings[0].unit or second.start - first.end > 80:
+                continue
+            larger = one if first.value > second.value else other
+            for total in (first.value + second.value, abs(first.value - second.value)):
+                if not total or nonzero_digits(total) != nonzero_digits(ours.value):
+                    continue
+                confusion = _confusion(ours, replace(larger.amount, readings=(Reading(total, unit),)))
+                if not confusion:
+                    return None
+                if _affinity(place, larger) >= _VERBATIM - 1:
+                    found = Match(place, False, confusion, larger)
+    return found
 
 
 def _support(amount: Amount, sources: Sequence[Index]) -> list[Place]:
@@ -112,7 +138,10 @@ def _rivals(amount: Amount, sources: Sequence[Index]) -> Iterator[Place]:
         yield from index.near("written", value, margin)
         for power in (*range(1, 13), *range(-1, -13, -1)):
             yield from index.near("written", value * 10.0**power, margin * 10.0**power)
-        if amount.scale > 1:
+        if amount.scale > 1 and not margin:
+            for power in _SCALE_WORD_STEPS:
+                yield from index.near("written", value * 10.0**power, _margin(amount, value) * 10.0**power)
+        if amount.scale > 1 or value >= 1000:
             yield from index.near("digits", nonzero_digits(value), 0)
 
 
@@ -136,8 +165,13 @@ def _difference(ours: Amount, theirs: Amount, one: Reading, other: Reading) -> s
         return None
     if unit != other.unit and ((unit and other.unit) or min(value, other.value) < 1000):
         return None
-    regrouped = min(ours.scale, theirs.scale) > 1 and nonzero_digits(value) == nonzero_digits(other.value) > 9
-    return "scale" if same_figure or (regrouped and ours.scale != theirs.scale) else None
+    if min(ours.scale, theirs.scale) > 1 and round(math.log10(shift)) in _SCALE_WORD_STEPS:
+        same_figure |= abs(value - other.value * shift) <= _margin(ours, value)  # 5억대 for 5조 4000억
+    fewest = 9 if min(ours.scale, theirs.scale) > 1 else 99
+    regrouped = max(ours.scale, theirs.scale) > 1 and nonzero_digits(value) == nonzero_digits(other.value) > fewest
+    return (
+        "scale" if same_figure or (regrouped and (ours.scale != theirs.scale or nonzero_digits(value) > 99)) else None
+    )
 
 
 def _affinity(one: Place, other: Place) -> int:
@@ -158,7 +192,9 @@ def _affinity_needed(place: Place, rival: Place, confusion: str, sources: Sequen
     dimensions = {r.dimension for r in ours.readings}, {r.dimension for r in theirs.readings}
     shared = dimensions[0] & dimensions[1]
     if confusion == "unit" and not shared and dimensions[0] | dimensions[1] != {"share", "points"}:
-        return _VERBATIM + 1
+        unheard_of = not any(index.dimensions[name] for index in sources for name in dimensions[0])
+        in_its_place = place.around.before == rival.around.before or place.around.after == rival.around.after
+        return 3 if unheard_of and in_its_place else _VERBATIM + 1
     alike = sum(index.dimensions[theirs.readings[0].dimension] for index in sources)
     needed = 3 - min(_precision(ours.value) - 1, 2) - (2 if alike <= 1 else alike <= 3) + (ours.vague or theirs.vague)
     if confusion != "scale":

@@ -37,12 +37,13 @@ _WORD = rf"(?:(?:{any_of(_TENS)})[ -](?:{any_of(_ONES.split()[1:10])})|{any_of(_
 _SCALE = rf"(?:{any_of(_SCALES)})(?![a-z])"
 _PART = rf"(?:{any_of(_PARTS)})s?\b"
 _KO_SCALE = r"(?:[십백천억조]|만(?!큼))"
+_KO_TAIL = r"(?:\d,\d{3}|\d{1,4})"
 _NUMERAL = re.compile(
     rf"""(?P<ratio>(?:(?P<whole>\d{{1,3}})[ ])?(?P<top>\d{{1,2}})[/⁄](?P<bottom>\d{{1,2}})(?![\d/]))
     |(?P<ko_ratio>(?P<ko_bottom>\d{{1,4}})[ ]?분의[ ]?(?P<ko_top>\d{{1,4}})|절반)
     |(?P<mixed>{_DIGITS}여?(?:[ ](?=[십백천]?[만억조](?![가-힣])|[십백천]?[만억조][원명개건달]))?{_KO_SCALE}{{1,4}}
         (?:[ ]?{_DIGITS}여?{_KO_SCALE}{{1,4}}|(?<=[만억조])[ ][일이삼사오육칠팔구]?[천백][만억]){{0,8}}
-        (?:\d{{1,4}}(?![\d.,]\d)|[ ]\d{{1,4}}(?=[ ]?(?:[원명개건엔톤]|달러|유로|위안|가구)))?)
+        (?:{_KO_TAIL}(?![\d.,]\d)|[ ]{_KO_TAIL}(?=[ ]?(?:[원명개건엔톤대곳회장권표평점]|달러|유로|위안|가구|마리|여)))?)
     |(?P<digits>(?:{_DIGITS}|(?<![\w.])\.\d{{1,12}})(?:[ -]and[ -]a[ -]half)?(?:[ -]?{_SCALE}){{0,2}})
     |\b(?=[a-z])(?:
         (?P<part>(?:(?:{_WORD}|a)[ -]{_PART}|half\b)(?:(?:[ ]of)?[ -]an?\b)?(?:[ -]{_SCALE})?)
@@ -121,6 +122,8 @@ def _korean(written: str) -> tuple[tuple[float, ...], float]:
             group, digit = group + (digit or 1) * _MINOR[token], 0
         elif token in _MAJOR:
             size = _MAJOR[token]
+            if total and size == scale and (group or digit):  # 1억 7,000억 has one of its scale words wrong
+                size /= 1e4
             total = (total + group + digit) * size if total and size > scale else total + (group + digit or 1) * size
             group, digit, scale = 0, 0, size
         else:
