@@ -5,11 +5,10 @@ draft with a number that the sources lack.
 """
 
 import argparse
-import json
 from collections import defaultdict
 from pathlib import Path
 
-from benchmarks.harness import conclude, row, table
+from benchmarks.harness import conclude, read_lines, read_set, row, table
 from burnish import Judge
 
 PLANTED = Path(__file__).with_name("planted")
@@ -21,11 +20,6 @@ FAITHFUL = {
     "klue_nli": ("hypothesis", "premise", "entailment", "2020-12-01"),
 }
 JUDGE = Judge([{"kind": "facts"}])
-
-
-def read(path):
-    with path.open(encoding="utf-8") as lines:
-        return [json.loads(line) for line in lines]
 
 
 def joined(source):
@@ -42,8 +36,8 @@ def blocks(text, source, today):
 
 
 def planted(data, split):
-    edits, outcomes = read(PLANTED / f"{split}.jsonl"), defaultdict(list)
-    sets = {name: {r["id"]: r for r in read(data / name / "data.jsonl")} for name in {edit["set"] for edit in edits}}
+    edits, outcomes = read_lines(PLANTED / f"{split}.jsonl"), defaultdict(list)
+    sets = {name: {r["id"]: r for r in read_set(data, name)} for name in {edit["set"] for edit in edits}}
     for edit in edits:
         given = sets[edit["set"]][edit["row"]][edit["source_field"]], edit["today"]
         outcome = blocks(edit["draft"], *given)
@@ -56,7 +50,7 @@ def planted(data, split):
 
 def faithful(data, name):
     text, source, label, today = FAITHFUL[name]
-    pairs = {(r[text], joined(r[source])) for r in read(data / name / "data.jsonl") if r.get("label") == label}
+    pairs = {(r[text], joined(r[source])) for r in read_set(data, name) if r.get("label") == label}
     return [blocks(*pair, today) for pair in pairs]
 
 
@@ -68,7 +62,7 @@ def report(name, outcomes):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="holds SET/data.jsonl for bump, wice, klue_nli and klue_sts")
+    parser.add_argument("data", type=Path, help="holds SET/data.jsonl for bump, wice, klue_nli, klue_sts and ko_3i4k")
     parser.add_argument("--split", choices=("dev", "test"), default="dev")
     options = parser.parse_args()
     outcomes = planted(options.data, options.split)
@@ -76,6 +70,7 @@ def main():
 
     table(f"Planted errors ({options.split})", "Rows", "Caught", "Naive rule")
     errors = {(language, kind): outcomes[language, kind] for language in languages for kind in ERRORS}
+    errors = {name: found for name, found in errors.items() if found}
     for (language, kind), found in errors.items():
         report(f"{language}, {kind}", found)
     caught = report("All", [outcome for found in errors.values() for outcome in found])

@@ -68,9 +68,13 @@ def timed(*command, statuses=(0,)):
         return Timed(seconds, max(peak) / 1e6, out.read().decode())
 
 
-def read_set(data, name):
-    with Path(data, name, "data.jsonl").open(encoding="utf-8") as file:
+def read_lines(path):
+    with path.open(encoding="utf-8") as file:
         return [json.loads(line) for line in file]
+
+
+def read_set(data, name):
+    return read_lines(Path(data, name, "data.jsonl"))
 
 
 def table(*header):
