@@ -124,3 +124,18 @@ def test_the_end_of_a_term_may_be_worked_out():
 
 def test_a_day_long_ago_does_not_date_its_anniversary():
     assert not blocked("The parade will be held on 4 July.", "The town was founded on 4 July 1890.")
+
+
+@pytest.mark.parametrize(
+    ("draft", "source", "wrong"),
+    [
+        ("The fair will open on June 2.", "A fair.", True),
+        ("The fair will open on February 2.", "A fair.", False),
+        ("The fair opened on June 20.", "A fair.", False),
+        ("선고 공판은 20일 오후 대법정에서 열렸다.", "선고 공판은 20일 오후 대법정에서 열릴 예정이다.", True),
+        ("선고 공판은 20일 오후 대법정에서 열렸다.", "선고 공판은 20일 오후 대법정에서 열렸다.", False),
+        ("환불은 3일 안에 처리될 예정이다.", "환불은 3일 안에 처리됐다.", False),
+    ],
+)
+def test_a_day_without_a_year_is_taken_for_the_one_near_today(draft, source, wrong):
+    assert blocked(draft, source) == wrong

@@ -26,6 +26,8 @@ class Period(NamedTuple):
     first: date
     last: date
     relative: bool = False
+    guessed: bool = False
+    """It names no year, or no month either, and is taken for the one near today."""
 
     def side(self, today: date) -> str | None:
         """None while it lasts."""
@@ -55,6 +57,10 @@ _SPELLINGS = [
         rf"{_FREE}{_YEAR}(?P<decade>'?s)?(?![A-Za-z%가-힣]|-\d{{3}}-)",
     )
 ]
+_NEAR_DAYS = 45
+_DAY_ALONE = re.compile(
+    r"(?<![\d.,~-])(?<!월)(?<!월 )(?P<day>[0-3]?\d)(?:~(?P<last>[0-3]?\d))?일(?=부터|에|,| (?![동만이안후뒤전내정]))"
+)
 _SPAN = (
     "(?:week(?:end)?|month|year|spring|summer|autumn|fall|winter|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day"
     f"|(?-i:{_NAMES.replace(' ', '|')})(?! \\d))"
@@ -107,7 +113,20 @@ def periods(text: str, today: date, years: Mapping[tuple[int, int], int] | None 
             year = years.get((mention.month, mention.day))
         if year:
             placed.append(_period(mention, year))
-    return sorted(placed)
+        elif mention.month and mention.day and mention.end not in relative_ends:
+            options = [_period(mention, today.year + step) for step in (-1, 0, 1)]
+            placed += [p._replace(guessed=True) for p in options if abs((p.first - today).days) <= _NEAR_DAYS]
+    for match in _DAY_ALONE.finditer(text):
+        day = int(match["day"])
+        if _exists(today.year, today.month, day) and abs(day - today.day) <= _NEAR_DAYS // 3:
+            mention = Mention(*match.span(), None, today.month, day, int(match["last"] or day))
+            placed.append(_period(mention, today.year)._replace(guessed=True))
+    found = sorted(placed)
+    return [
+        p
+        for p, before in zip(found, [None, *found], strict=False)
+        if not (p.guessed and before and p.start < before.end)
+    ]
 
 
 def last_day_of(written: str) -> date | None:

@@ -43,11 +43,15 @@ def clashes(sentence: str, today: date, sources: Sequence[str]) -> Iterator[Clas
             if clause.tense == side:
                 continue
             written = sentence[period.start : period.end]
-            if clause.certain and not _is_timed_by_another(sentence, period, clause, dated, today):
+            # A past tense on a guessed day may be about another year, but few plans are most of a year away.
+            placed = not period.guessed or (
+                clause.tense == "future" and not written.rstrip("일").replace("~", "").isdigit()
+            )
+            if clause.certain and placed and not _is_timed_by_another(sentence, period, clause, dated, today):
                 yield Clash(written, clause.tense)
                 break
             evidence = _contradiction(sentence, period, clause, today, sources)
-            if not evidence and clause.tense == "past":
+            if not evidence and clause.tense == "past" and not period.guessed:
                 evidence = _earlier_date(sentence, period, today, sources)
             if evidence:
                 yield Clash(written, clause.tense, evidence)
@@ -58,7 +62,10 @@ def clashes(sentence: str, today: date, sources: Sequence[str]) -> Iterator[Clas
 def _years(sources: tuple[str, ...], today: date) -> dict[tuple[int, int], int]:
     """The year of each day that the sources date in one way only, and so near today that it is not a yearly event."""
     days = {
-        p.first for text in sources for p in _periods_of_source(text, today) if p.first == p.last and not p.relative
+        p.first
+        for text in sources
+        for p in _periods_of_source(text, today)
+        if p.first == p.last and not (p.relative or p.guessed)
     }
     counts = Counter((day.month, day.day) for day in days)
     return {(d.month, d.day): d.year for d in days if counts[d.month, d.day] == 1 and abs((d - today).days) < 183}
@@ -116,6 +123,8 @@ def _contradiction(sentence: str, period: Period, clause: Clause, today: date, s
     theirs = [(text, other) for text in sources for other in _periods_of_source(text, today)]
     same = [(text, other) for text, other in theirs if other.first <= period.last and period.first <= other.last]
     ours = surroundings(sentence, period.start, period.end)
+    if period.guessed and not same:
+        return ""
     candidates = same or [(text, other) for text, other in theirs if other.side(today) != period.side(today)]
     evidence = ""
     for text, other in candidates[:_MOST_CANDIDATES]:
