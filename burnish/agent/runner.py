@@ -10,7 +10,7 @@ from burnish.judges.judge import Purpose
 from burnish.language.words import is_korean
 from burnish.ledger.redaction import MASK
 from burnish.models import Caller
-from burnish.records import Attempt, Case, Components, Draft, Verdict
+from burnish.records import Attempt, Case, Components, Draft, Usage, Verdict
 
 
 class Runner(Protocol):
@@ -27,11 +27,15 @@ def attempt(
     *,
     failed: Attempt | None = None,
     purpose: Purpose = "measure",
+    tab: list[Usage] | None = None,
 ) -> Attempt:
-    """The gate and the evaluator both come through here, so what is scored is what is served."""
+    """The gate and the evaluator both come through here, so what is scored is what is served.
+
+    `tab` collects the usage of the runner's calls.
+    """
     started = time.perf_counter()
     try:
-        draft = runner.draft(components, case, caller.at("draft"), failed)
+        draft = runner.draft(components, case, caller.at("draft", tab=tab), failed)
     except ModelError as error:
         draft, verdict = Draft(""), Verdict.unmeasured("writer", str(error))
     else:

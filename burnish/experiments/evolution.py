@@ -22,10 +22,8 @@ from burnish.experiments.stages import check_budget, choose, sealed_test
 from burnish.experiments.subject import Subject, by_role
 from burnish.files.atomic import write_atomically
 from burnish.models import Budget, Operation
-from burnish.optimizers import Search, load_optimizer
+from burnish.optimizers import Problem, load_optimizer
 from burnish.optimizers.evaluator import Evaluator
-from burnish.optimizers.proposals import Proposer
-from burnish.optimizers.search import Problem
 from burnish.records import (
     Candidate,
     CandidateJudged,
@@ -124,6 +122,14 @@ def candidate_path(subject: Subject, run: str) -> Path:
     return subject.state_folder / "candidates" / run / "SKILL.md"
 
 
+def problem_of(subject: Subject, data: Dataset, live: Candidate, options: Options) -> Problem:
+    pinned = tuple(case for case in data.pinned if case.split != "test")
+    reflector = subject.reflector if "reflector" in options.sources else None
+    return Problem(
+        live, data.train, data.val, data.failures, pinned, subject.guards, reflector, options.sources, options.seed
+    )
+
+
 @contextmanager
 def _alone(subject: Subject) -> Iterator[None]:
     try:
@@ -137,7 +143,7 @@ def _alone(subject: Subject) -> Iterator[None]:
 def _check_cases(subject: Subject, data: Dataset, options: Options) -> None:
     if data.shortage:
         raise InputError(f"{subject.cases_path or subject.eval_folder / 'cases.jsonl'}: {data.shortage}")
-    check_budget(options.budget, len(data.train), len(data.val))
+    check_budget(load_optimizer(options.optimizer, subject.root), options.budget, len(data.train), len(data.val))
 
 
 class _Run:
@@ -194,22 +200,8 @@ class _Run:
             lambda done, total: self._listener(Progress("search", done, total)),
             "search",
         )
-        search = Search(
-            Problem(
-                self._live,
-                data.train,
-                data.val,
-                data.failures,
-                tuple(case for case in data.pinned if case.split != "test"),
-            ),
-            evaluator,
-            Proposer(options.sources, data.train, subject.judge, self._reflector, options.seed),
-            subject.guards,
-            random_seed=options.seed,
-            emit=self._record,
-            admit=self._reserve,
-        )
-        return choose(search, self._optimizer, evaluator)
+        problem = problem_of(subject, data, self._live, options)
+        return choose(self._optimizer, problem, evaluator, self._record, self._reserve)
 
     def _prove(self, choice: Choice) -> Report:
         subject, data = self.subject, self.data

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 
 from burnish.experiments.dataset import Dataset
 from burnish.experiments.report import Options
-from burnish.experiments.stages import rounds_within
 from burnish.experiments.subject import Subject
 from burnish.judges import Judge
 from burnish.models import Budget, Model
+from burnish.optimizers import Sizes, load_optimizer, sizes_of
 from burnish.optimizers.proposals.reflection import Reflection
-from burnish.optimizers.search import sizes_for
 from burnish.records import Candidate, Case, Usage
 from burnish.stats import MAX_LOOKS, detectable_gain, fewest_groups, look_alpha
 
@@ -55,7 +54,7 @@ def sealed_worst_case(subject: Subject, data: Dataset, live_bytes: int, candidat
 def warnings_for(subject: Subject, data: Dataset, options: Options) -> list[str]:
     look = subject.ledger.splits.looks_spent(subject.name, data.generation) + 1
     alpha, groups = look_alpha(look), data.test_groups
-    rounds = rounds_within(options.budget, len(data.train), len(data.val))
+    rounds = _sizes(subject, data, options).rounds
     warnings = [f"The budget covers only {rounds} full rounds. Raise --budget."] if rounds < 3 else []
     if len(subject.skill.parse(subject.skill.live().content).body) >= subject.guards.max_chars:
         warnings.append("The skill is at its size cap, so edits can only replace or delete. See `guards.max_chars`.")
@@ -76,7 +75,7 @@ def forecast(subject: Subject, data: Dataset, live: Candidate, options: Options)
     size = size_of(live)
     grown = size + TYPICAL_GROWTH_BYTES
     pool = [*data.train, *data.val]
-    rounds = rounds_within(options.budget, len(data.train), len(data.val))
+    rounds = _sizes(subject, data, options).rounds
     sample = pool[:: max(1, len(pool) // 200)]
     usage: dict[str, Usage] = {}
 
@@ -104,7 +103,7 @@ def forecast(subject: Subject, data: Dataset, live: Candidate, options: Options)
     elif cap := budget.shortfall(total + reserve):
         warnings.append(f"The search is likely to reach {cap} before it has used its rollouts.")
     look = subject.ledger.splits.looks_spent(subject.name, data.generation) + 1
-    validated = sizes_for(options.budget, len(data.train), len(data.val))[1]
+    validated = _sizes(subject, data, options).validated
     return Forecast(
         subject.name,
         {"train": len(data.train), "val": len(data.val), "test": len(data.test), "pinned": len(data.pinned)},
@@ -119,6 +118,10 @@ def forecast(subject: Subject, data: Dataset, live: Candidate, options: Options)
         min(1.0, detectable_gain(data.test_groups, look_alpha(look))) if data.test else None,
         tuple(warnings),
     )
+
+
+def _sizes(subject: Subject, data: Dataset, options: Options) -> Sizes:
+    return sizes_of(load_optimizer(options.optimizer, subject.root), options.budget, len(data.train), len(data.val))
 
 
 def _worst_cases(

@@ -18,10 +18,9 @@ from burnish.experiments.stages import check_budget, choose, sealed_test
 from burnish.judges import Judge
 from burnish.judges.interop import EVERY_FIELD, Metric, case_from, split_example
 from burnish.models import Budget, Model, Operation
-from burnish.optimizers import DEFAULT_OPTIMIZER, Search, load_optimizer
+from burnish.optimizers import DEFAULT_OPTIMIZER, Problem, load_optimizer
 from burnish.optimizers.evaluator import Evaluator
-from burnish.optimizers.proposals import Proposer
-from burnish.optimizers.search import Problem
+from burnish.optimizers.proposals.proposer import known_sources
 from burnish.records import EDIT_SOURCES, Candidate, Case, Edit, EditSource, Event, Usage
 from burnish.skills.guards import Guards
 
@@ -96,7 +95,8 @@ class Evolve:
         if valset is None:
             train, val = _hold_out(train, self.seed)
         _check_apart(train, val, test)
-        check_budget(self.budget, len(train), len(val))
+        optimizer = load_optimizer(self.optimizer, Path())
+        check_budget(optimizer, self.budget, len(train), len(val))
         judge = owner if isinstance(owner, Judge) else Judge([Metric(function=self.metric, examples=examples)])
         if obstacle := next(filter(None, map(judge.obstacle, [*train, *val, *test])), None):
             raise InputError(f"An example cannot be scored: {obstacle}")
@@ -111,11 +111,8 @@ class Evolve:
         operation.require_prices([*models, *judge.panel, *filter(None, [reflector])])
         runner = ProgramRunner(student, lambda copy, case: copy(**examples[case.id].inputs()), output, writers)
         evaluator = Evaluator(runner, judge, operation.at("search"), self.num_threads, self.budget, purpose="search")
-        proposer = Proposer(self.sources, train, judge, reflector, self.seed)
-        search = Search(
-            Problem(seed, train, val), evaluator, proposer, guards, random_seed=self.seed, emit=self.on_event
-        )
-        choice = choose(search, load_optimizer(self.optimizer, Path()), evaluator)
+        problem = Problem(seed, train, val, (), (), guards, reflector, known_sources(self.sources), self.seed)
+        choice = choose(optimizer, problem, evaluator, self.on_event)
 
         proof: Proof | None = None
         if test or not choice.gained:

@@ -20,13 +20,10 @@ from burnish.judges import Check, Judge, Judging
 from burnish.judges.judge import Purpose
 from burnish.judges.rubric import Rubric
 from burnish.models import Budget, Caller
-from burnish.optimizers import Search, load_optimizer
+from burnish.optimizers import Problem, load_optimizer
 from burnish.optimizers.evaluator import Evaluator
-from burnish.optimizers.proposals import Proposer
-from burnish.optimizers.search import Problem
 from burnish.records import Attempt, Candidate, Case, Components, Draft, Edit, Event, Finding, Progress, Usage, digest
 from burnish.skills.diff import DiffLine, labelled_diff
-from burnish.skills.guards import Guards
 
 FALSE_ALARM = 0.5
 """Enough to pass, so that the rule against a falling pass rate refuses a rubric that misses more."""
@@ -129,7 +126,8 @@ def evolve_rubric(
         raise InputError(
             f"The labels give {len(train)} train, {len(val)} val and {len(test)} test cases. Add new ones."
         )
-    check_budget(options.budget, len(train), len(val))
+    optimizer = load_optimizer(options.optimizer, subject.root)
+    check_budget(optimizer, options.budget, len(train), len(val))
 
     models, uncapped = [*judge.panel, subject.reflector], replace(options, max_tokens=None, max_cost=None)
     shape = [generation, placed, judge.describe(), name, uncapped, [model.spec.behaviour for model in models]]
@@ -156,9 +154,8 @@ def evolve_rubric(
         )
 
     searching, proving = evaluator("search", options.budget), evaluator("measure", 2 * len(test))
-    proposer = Proposer(["reflector"], train, agrees, subject.reflector, options.seed)
-    search = Search(Problem(seed, train, val), searching, proposer, Guards(), random_seed=options.seed, emit=listener)
-    choice = choose(search, load_optimizer(options.optimizer, subject.root), searching)
+    problem = Problem(seed, train, val, reflector=subject.reflector, sources=("reflector",), random_seed=options.seed)
+    choice = choose(optimizer, problem, searching, listener)
     operation.budget.set_aside(Usage())
     spend = partial(subject.ledger.splits.spend_look, shelf, generation, run, partial(can_prove, test))
     proof, wording = sealed_test(proving, seed, choice, test, (), spend), choice.candidate.components[WORDING]

@@ -1,29 +1,31 @@
 """The two stages of any evolution, of a workspace's skill or of a DSPy program: search, then prove."""
 
 from collections.abc import Callable, Sequence
+from itertools import count
 
 from burnish.errors import InputError
 from burnish.experiments.proof import Proof, check_pinned, prove
 from burnish.experiments.report import Choice, Validation
-from burnish.optimizers import Optimizer, Search
+from burnish.optimizers import Optimizer, Problem, Search, sizes_of
 from burnish.optimizers.evaluator import Evaluator
-from burnish.optimizers.search import sizes_for
-from burnish.records import Candidate, Case
+from burnish.records import Candidate, Case, Event
 
 
-def rounds_within(budget: int, train: int, val: int) -> int:
-    """How many proposals fit if each is accepted and validated. Rejected ones cost less."""
-    minibatch, validated = sizes_for(budget, train, val)
-    return max(0, budget - validated) // max(1, 2 * minibatch + validated)
-
-
-def check_budget(budget: int, train: int, val: int) -> None:
-    if not rounds_within(budget, train, val):
-        least = next(enough for enough in range(1, 100) if rounds_within(enough, train, val))
+def check_budget(optimizer: Optimizer, budget: int, train: int, val: int) -> None:
+    if not sizes_of(optimizer, budget, train, val).rounds:
+        least = next(enough for enough in count(budget + 1) if sizes_of(optimizer, enough, train, val).rounds)
         raise InputError(f"A budget of {budget} rollouts does not cover one proposal. Give it at least {least}.")
 
 
-def choose(search: Search, optimizer: Optimizer, evaluator: Evaluator) -> Choice:
+def choose(
+    optimizer: Optimizer,
+    problem: Problem,
+    evaluator: Evaluator,
+    emit: Callable[[Event], None] = lambda event: None,
+    admit: Callable[[Candidate], None] = lambda candidate: None,
+) -> Choice:
+    sizes = sizes_of(optimizer, evaluator.limit, len(problem.train), len(problem.val))
+    search = Search(problem, evaluator, sizes, emit, admit)
     chosen = search.run(optimizer.search)
     live, candidate = (search.score(c) if search.validation(c) else None for c in (search.seed, chosen))
     return Choice(chosen, Validation(len(search.val), live, candidate), evaluator.rollouts, search.trouble)

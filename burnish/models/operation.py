@@ -3,9 +3,11 @@
 import json
 import logging
 import threading
+import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
@@ -75,13 +77,11 @@ class Operation:
                     raise InputError(str(error)) from None
                 raise
 
-    def complete(self, model: Model, request: Any, place: str, prompt_bytes: int, samples: int) -> Any:
-        from dspy._vendor.lm15.serde import response_from_dict
-
+    def complete(self, model: Model, request: Any, place: str, prompt_bytes: int, samples: int) -> Call:
         call = self._recorded.get(place) or self._buy(model, request, place, prompt_bytes, samples)
         with self._lock:
             self.usage[model.role] = self.usage.get(model.role, Usage()) + call.usage
-        return response_from_dict(call.reply)
+        return call
 
     def check_running(self) -> None:
         if self.stopping.is_set():
@@ -135,6 +135,7 @@ class Operation:
             # Under a cap the call is written down first, so that a resume counts it even if its reply is lost.
             lost = Call(place, model.role, model.spec.model, worst)
             pending = self._journal.add(self.name, lost) if self._journal and capped else None
+            started = time.perf_counter()
             try:
                 response = model.send(request, samples)
             except dspy.LMError as error:
@@ -143,7 +144,8 @@ class Operation:
                 elif self._journal and pending:
                     self._journal.withdraw(pending)
                 raise
-            usage = model.usage_of(response, prompt_bytes)
+            seconds = round(time.perf_counter() - started, 4)
+            usage = replace(model.usage_of(response, prompt_bytes), seconds=seconds)
             self.budget.charge(usage)
             reply = redact_json(response_to_dict(response, include_provider_data=samples > 1))
             call = Call(place, model.role, model.spec.model, usage, reply)
@@ -173,14 +175,16 @@ def _never_left(error: BaseException | None) -> bool:
 class Caller:
     """Makes the calls of one place in an operation, such as one check of one attempt."""
 
-    def __init__(self, operation: Operation, place: str) -> None:
+    def __init__(self, operation: Operation, place: str, tab: list[Usage] | None = None) -> None:
         self.operation = operation
+        self._tab = tab
         self._place = place
         self._sent: Counter[str] = Counter()
         self._lock = threading.Lock()
 
-    def at(self, *place: object) -> "Caller":
-        return self.operation.at(self._place, *place)
+    def at(self, *place: object, tab: list[Usage] | None = None) -> "Caller":
+        """`tab` collects the usage of each call made there, or further in."""
+        return Caller(self.operation, "/".join(map(str, (self._place, *place))), self._tab if tab is None else tab)
 
     def ask(self, model: Model, system: str | None, turns: Sequence[Turn], schema: Any = None) -> Reply:
         return Reply.of(self.complete(model, model.request(system, turns, schema)))
@@ -192,11 +196,14 @@ class Caller:
 
     def complete(self, model: Model, request: Any, samples: int = 1) -> Any:
         """The request's digest is part of its place, so a replay never answers a question that was not asked."""
-        from dspy._vendor.lm15.serde import request_to_dict
+        from dspy._vendor.lm15.serde import request_to_dict, response_from_dict
 
         wire = json.dumps(request_to_dict(request), ensure_ascii=False, sort_keys=True).encode()
         name = digest(wire)
         with self._lock:
             self._sent[name] += 1
             place = f"{self._place}/{name}#{self._sent[name]}"
-        return self.operation.complete(model, request, digest(place.encode()), len(wire), samples)
+        call = self.operation.complete(model, request, digest(place.encode()), len(wire), samples)
+        if self._tab is not None:
+            self._tab.append(call.usage)
+        return response_from_dict(call.reply)

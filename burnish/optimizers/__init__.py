@@ -5,18 +5,26 @@ from typing import Protocol
 
 from burnish.errors import InputError, suggestion
 from burnish.files.code import load_code
+from burnish.optimizers.problem import Problem, Sizes
 from burnish.optimizers.search import Search
 from burnish.records import Candidate
 
-__all__ = ["DEFAULT_OPTIMIZER", "Optimizer", "Search", "load_optimizer"]
+__all__ = ["DEFAULT_OPTIMIZER", "Optimizer", "Problem", "Search", "Sizes", "load_optimizer", "sizes_of"]
 
 DEFAULT_OPTIMIZER = "gepa"
 OPTIMIZERS = {"gepa": "burnish.optimizers.gepa_search:Gepa"}
 
 
 class Optimizer(Protocol):
+    """It may also have `sizes(budget, train, val) -> Sizes`, given the number of cases in each split."""
+
     def search(self, search: Search) -> Candidate:
         """Return the candidate to prove. When the budget runs out first, `search.leader()` is taken."""
+
+
+def sizes_of(optimizer: Optimizer, budget: int, train: int, val: int) -> Sizes:
+    sizes: Sizes = getattr(optimizer, "sizes", Sizes.usual)(budget, train, val)
+    return sizes
 
 
 def load_optimizer(name: str, folder: Path) -> Optimizer:

@@ -1,6 +1,7 @@
 """Runs every rollout, for every optimizer and for the sealed test."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from burnish.agent.batch import in_order
 from burnish.agent.runner import Runner, attempt
@@ -8,7 +9,13 @@ from burnish.errors import BudgetError
 from burnish.judges import Judge
 from burnish.judges.judge import Purpose
 from burnish.models import Caller
-from burnish.records import Candidate, Case, Rollout
+from burnish.records import Candidate, Case, Rollout, Usage
+
+
+class Cell(NamedTuple):
+    candidate: Candidate
+    case: Case
+    repeat: int = 0
 
 
 class Evaluator:
@@ -26,11 +33,11 @@ class Evaluator:
     ) -> None:
         self.judge = judge
         self.caller = caller
+        self.workers = workers
         self.limit = limit
         self.rollouts = 0
         self._runner = runner
         self._purpose = purpose
-        self._workers = workers
         self._on_rollout = on_rollout
         self._table: dict[tuple[str, int], dict[str, Rollout]] = {}
 
@@ -39,23 +46,39 @@ class Evaluator:
         return self._table.setdefault((candidate.id, repeat), {})
 
     def evaluate(self, candidate: Candidate, cases: Sequence[Case], repeat: int = 0) -> list[Rollout]:
-        """First drafts, with no retries. A batch that does not fit in the limit is not started."""
-        row, caller = self.known(candidate, repeat), self.caller.at(candidate.id, repeat)
-        fresh = {case.id: case for case in cases if case.id not in row}
+        return self.fill([Cell(candidate, case, repeat) for case in cases])
+
+    def fill(self, cells: Sequence[Cell]) -> list[Rollout]:
+        """First drafts, with no retries, all at once. A batch that does not fit in the limit is not started."""
+        fresh = {(c.candidate.id, c.repeat, c.case.id): c for c in cells if c.case.id not in self._row(c)}
         if self.rollouts + len(fresh) > self.limit:
             raise BudgetError(f"{len(fresh)} more rollouts would pass the budget of {self.limit}.")
-
-        def roll_out(case: Case) -> Rollout:
-            tried = attempt(
-                self._runner, self.judge, candidate.components, case, caller.at(case.id), purpose=self._purpose
-            )
-            return Rollout(case, tried.draft, tried.verdict)
-
-        for rollout in in_order(roll_out, fresh.values(), self._workers, caller.operation.stopping):
-            row[rollout.case.id] = rollout
+        rollouts = in_order(self._roll_out, fresh.values(), self.workers, self.caller.operation.stopping)
+        for rollout, cell in zip(rollouts, fresh.values(), strict=True):
+            self._row(cell)[cell.case.id] = rollout
             self.rollouts += 1
             self._on_rollout(self.rollouts, self.limit)
-        return [row[case.id] for case in cases]
+        return [self._row(cell)[cell.case.id] for cell in cells]
+
+    def unrun(self, pairs: Sequence[tuple[Candidate, Case]]) -> list[Cell]:
+        """For each pair, the first repeat that is still to be run."""
+        cells: dict[tuple[str, str, int], Cell] = {}
+        for candidate, case in pairs:
+            repeat = 0
+            while case.id in self.known(candidate, repeat) or (candidate.id, case.id, repeat) in cells:
+                repeat += 1
+            cells[candidate.id, case.id, repeat] = Cell(candidate, case, repeat)
+        return list(cells.values())
+
+    def _row(self, cell: Cell) -> dict[str, Rollout]:
+        return self.known(cell.candidate, cell.repeat)
+
+    def _roll_out(self, cell: Cell) -> Rollout:
+        candidate, case, repeat = cell
+        caller = self.caller.at(candidate.id, repeat, case.id)
+        tab: list[Usage] = []
+        tried = attempt(self._runner, self.judge, candidate.components, case, caller, purpose=self._purpose, tab=tab)
+        return Rollout(case, tried.draft, tried.verdict, sum(tab, Usage()))
 
 
 def paired_gains(before: Sequence[Rollout], after: Sequence[Rollout]) -> list[float]:

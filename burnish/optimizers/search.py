@@ -3,16 +3,17 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from random import Random
 
 from burnish.errors import BudgetError, BurnishError, InputError, RefusedError
 from burnish.ledger.redaction import redact
-from burnish.optimizers.evaluator import Evaluator, mean_score, paired_gains
+from burnish.models import Model
+from burnish.optimizers.evaluator import Cell, Evaluator, mean_score, paired_gains
+from burnish.optimizers.problem import Problem, Sizes
 from burnish.optimizers.proposals import Evidence, Proposer
 from burnish.records import Candidate, CandidateJudged, Case, EditSource, Event, Rollout, RoundEnded
 from burnish.records.codec import strings_in
-from burnish.skills.guards import Guards
 from burnish.skills.privacy import Privacy
 
 MOST_UNMEASURED = 0.25
@@ -20,48 +21,29 @@ NEGLIGIBLE = 0.01
 """A longer skill must lead on validation by more than this to be chosen over a shorter one."""
 
 
-@dataclass(frozen=True)
-class Problem:
-    seed: Candidate
-    train: tuple[Case, ...]
-    val: tuple[Case, ...]
-    traces: tuple[Rollout, ...] = ()
-    """First drafts that failed in production. They were picked for failing: diagnose with them, never compare."""
-    pinned: tuple[Case, ...] = ()
-    """The chosen candidate must pass these. They serve as train cases too."""
-
-
-def sizes_for(budget: int, train: int, val: int) -> tuple[int, int]:
-    """How many train cases a round tries, and how many validation cases the search uses."""
-    return min(train, max(3, min(12, budget // 20))), min(val, max(6, budget // 7))
-
-
 class Search:
     def __init__(
         self,
         problem: Problem,
         evaluator: Evaluator,
-        proposer: Proposer,
-        guards: Guards,
-        *,
-        random_seed: int,
+        sizes: Sizes,
         emit: Callable[[Event], None] = lambda event: None,
         admit: Callable[[Candidate], None] = lambda candidate: None,
     ) -> None:
         """`admit` is called before a candidate's rollouts, and raises `BudgetError` if it could not be proved."""
         self.seed, self.traces, self.pinned = problem.seed, problem.traces, problem.pinned
         self.train = (*problem.pinned, *problem.train)
-        self.random_seed = random_seed
-        self.minibatch, validated = sizes_for(evaluator.limit, len(problem.train), len(problem.val))
-        self.val = tuple(Random(random_seed).sample(problem.val, validated))
+        self.random_seed = problem.random_seed
+        self.minibatch = sizes.minibatch
+        self.val = tuple(Random(self.random_seed).sample(problem.val, sizes.validated))
         self.round = 0
-        self._evaluator, self._proposer, self._guards, self._emit, self._admit = (
-            evaluator,
-            proposer,
-            guards,
-            emit,
-            admit,
-        )
+        self.budget, self.workers, self.caller = evaluator.limit, evaluator.workers, evaluator.caller
+        self.judge = evaluator.judge
+        self._evaluator, self._emit, self._admit = evaluator, emit, admit
+        self._guards, self._reflector = problem.guards, problem.reflector
+        self._proposer = Proposer(problem.sources, problem.train, self.judge, problem.reflector, self.random_seed)
+        self._errors: list[str] = []
+        self._allowed: set[str] = set()
         self._train_ids = {case.id for case in self.train}
         self._sources: dict[str, EditSource] = {}
         self._pool: dict[str, Candidate] = {}
@@ -88,7 +70,7 @@ class Search:
     def trouble(self) -> str:
         """What may have kept the search from a gain."""
         told = [self._proposer.trouble]
-        if errors := self._errors():
+        if errors := self._errors:
             told.append(f"{len(errors)} rollouts could not be measured, the last because of {errors[-1]}")
         for refusal, count in self._refusals.most_common(1):
             told.append(
@@ -96,8 +78,12 @@ class Search:
             )
         return " ".join(filter(None, told))
 
-    def _errors(self) -> list[str]:
-        return [seen.verdict.error for seen in self._seen.values() if seen.verdict.score is None]
+    @property
+    def reflector(self) -> Model:
+        """For an optimizer that words its own requests. Ask it through `caller.at(...)`, so that a resume is free."""
+        if self._reflector is None:
+            raise InputError("This optimizer needs the reflector, which is not among the sources of edits.")
+        return self._reflector
 
     def run(self, explore: Callable[["Search"], Candidate]) -> Candidate:
         """The optimizer's choice, measured on the validation cases."""
@@ -121,22 +107,34 @@ class Search:
         return chosen
 
     def evaluate(self, candidate: Candidate, cases: Sequence[Case], repeat: int = 0) -> list[Rollout]:
-        if refusal := self.refusal(candidate):
-            raise RefusedError(f"A guard refused the optimizer's candidate: {refusal}.")
-        self._admit(candidate)
-        rollouts = self._evaluator.evaluate(candidate, cases, repeat)
+        """What was run before costs nothing."""
+        return self.fill([Cell(candidate, case, repeat) for case in cases])
+
+    def sample(self, pairs: Sequence[tuple[Candidate, Case]]) -> list[Rollout]:
+        """A new rollout for each pair, all at once, whether or not it was run before."""
+        return self.fill(self._evaluator.unrun(pairs))
+
+    def fill(self, cells: Sequence[Cell]) -> list[Rollout]:
+        candidates = {cell.candidate.id: cell.candidate for cell in cells}.values()
+        for candidate in candidates:
+            if refusal := self.refusal(candidate):
+                raise RefusedError(f"A guard refused the optimizer's candidate: {refusal}.")
+            self._admit(candidate)
+        rollouts = self._evaluator.fill(cells)
         for rollout in rollouts:
             if id(rollout) not in self._seen:
                 self._seen[id(rollout)] = rollout
+                self._errors += [rollout.verdict.error] if rollout.verdict.score is None else []
                 self._note(rollout)
-        errors = self._errors()
+        errors = self._errors
         if len(errors) > max(2, MOST_UNMEASURED * len(self._seen)) or len(errors) == len(self._seen) > 0:
             raise BurnishError(f"{len(errors)} of {len(self._seen)} rollouts could not be measured. {errors[-1]}")
-        known = self._evaluator.known(candidate)
-        if candidate.id not in self._pool and all(case.id in known for case in self.val):
-            self._pool[candidate.id] = candidate
-            judged = CandidateJudged(self.round, candidate, "accepted", score=self.score(candidate))
-            self._judged(replace(judged, fate="seed") if candidate.id == self.seed.id else judged)
+        for candidate in candidates:
+            known = self._evaluator.known(candidate)
+            if candidate.id not in self._pool and all(case.id in known for case in self.val):
+                self._pool[candidate.id] = candidate
+                judged = CandidateJudged(self.round, candidate, "accepted", score=self.score(candidate))
+                self._judged(replace(judged, fate="seed") if candidate.id == self.seed.id else judged)
         return rollouts
 
     def validate(self, candidate: Candidate) -> list[Rollout]:
@@ -165,10 +163,12 @@ class Search:
     def refusal(self, candidate: Candidate) -> str | None:
         if candidate.id in self._pool:
             return None
-        if refusal := self._guards.refusal(self.seed.components, candidate.components, self._checks):
-            return refusal
-        if any(redact(text) != text for text in candidate.components.values()):
-            return "it contains a key from the environment"
+        if candidate.id not in self._allowed:
+            if refusal := self._guards.refusal(self.seed.components, candidate.components, self._checks):
+                return refusal
+            if any(redact(text) != text for text in candidate.components.values()):
+                return "it contains a key from the environment"
+            self._allowed.add(candidate.id)
         if lifted := self._privacy.lifted("\n".join(candidate.components.values())):
             return f'it copies "{lifted}" from production traces'
         return None
@@ -192,16 +192,24 @@ class Search:
             if proposal.refusal is None:
                 self._sources[proposal.candidate.id] = proposal.source
                 return proposal.candidate
-            self._refusals[proposal.refusal] += 1
-            self._emit(CandidateJudged(self.round, proposal.candidate, "refused", proposal.source, proposal.refusal))
+            self.refuse(proposal.candidate, proposal.refusal, proposal.source)
         return None
+
+    def refuse(self, candidate: Candidate, reason: str, source: EditSource = "reflector") -> None:
+        """Record a proposal that was dropped before any rollout."""
+        self._refusals[reason] += 1
+        self._emit(CandidateJudged(self.round, candidate, "refused", source, reason))
 
     def reject(self, candidate: Candidate, reason: str) -> None:
         self._judged(CandidateJudged(self.round, candidate, "rejected", reason=reason))
 
-    def end_round(self, frontier: Sequence[Candidate]) -> None:
-        best, usage = max(map(self.score, self._pool.values())), dict(self._evaluator.caller.operation.usage)
-        self._emit(RoundEnded(self.round, best, tuple(c.id for c in frontier), self._evaluator.rollouts, usage))
+    def end_round(
+        self, frontier: Sequence[Candidate], leader: Candidate | None = None, score: float | None = None
+    ) -> None:
+        """`leader` is what the optimizer would return now, and `score` its estimate if it is not validated."""
+        leader, usage = leader or self.leader(), dict(self.caller.operation.usage)
+        best, names = self.score(leader) if score is None else score, tuple(c.id for c in frontier)
+        self._emit(RoundEnded(self.round, leader.id, best, names, self._evaluator.rollouts, usage))
         self.round += 1
 
     def _judged(self, event: CandidateJudged) -> None:

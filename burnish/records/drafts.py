@@ -13,6 +13,8 @@ class Usage:
     output_tokens: int = 0
     cost: float | None = 0.0
     """US dollars, or None when any call's price is unknown."""
+    seconds: float = field(default=0.0, compare=False)
+    """The time that the models took to reply, summed over calls. A replay keeps the recorded time."""
 
     @property
     def tokens(self) -> int:
@@ -24,11 +26,14 @@ class Usage:
             self.input_tokens + other.input_tokens,
             self.output_tokens + other.output_tokens,
             None if self.cost is None or other.cost is None else self.cost + other.cost,
+            self.seconds + other.seconds,
         )
 
     def __mul__(self, times: int) -> "Usage":
         cost = None if self.cost is None else self.cost * times
-        return Usage(self.calls * times, self.input_tokens * times, self.output_tokens * times, cost)
+        return Usage(
+            self.calls * times, self.input_tokens * times, self.output_tokens * times, cost, self.seconds * times
+        )
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """Candidates, and the events that a search emits about them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, get_args
 
 from burnish.records.cases import Case
@@ -15,14 +16,18 @@ EDIT_SOURCES: tuple[EditSource, ...] = get_args(EditSource)
 
 @dataclass(frozen=True)
 class Edit:
-    """`add` a rule, `replace` or `delete` the text `old`, or show `text` as the `example` output for input `old`."""
+    """`add` a rule, `replace` or `delete` the text `old`, show `text` as the `example` output for input `old`, or
+    `rewrite` the whole component as `text`.
+    """
 
-    action: Literal["add", "replace", "delete", "example"]
+    action: Literal["add", "replace", "delete", "example", "rewrite"]
     component: str
     source: EditSource
     text: str = ""
     old: str = ""
     reason: str = ""
+    cases: tuple[str, ...] = ()
+    """The ids of the train cases whose failures it is for."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,7 @@ class Candidate:
     edits: tuple[Edit, ...] = ()
     """Every edit since the seed, in order."""
 
-    @property
+    @cached_property
     def id(self) -> str:
         return digest(self.components)[:12]
 
@@ -46,6 +51,8 @@ class Rollout:
     case: Case
     draft: Draft
     verdict: Verdict
+    usage: Usage = field(default_factory=Usage)
+    """The runner's alone, which is what serving the candidate costs."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +82,10 @@ class CandidateJudged:
 @dataclass(frozen=True)
 class RoundEnded:
     round: int
+    leader: str
+    """The id of the candidate that the optimizer would return now."""
     best: float
+    """The optimizer's own estimate of its score, which flatters it."""
     frontier: tuple[str, ...]
     rollouts: int
     usage: dict[str, Usage]

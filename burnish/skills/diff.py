@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from burnish.records import Edit
 from burnish.skills.edits import as_rule
@@ -26,7 +27,9 @@ def _source(line: str, edits: Sequence[Edit]) -> str | None:
         return None
     touched = [(edit.source, as_rule(part)) for edit in reversed(edits) for part in _lines(edit, added=line[0] == "+")]
     whole = (source for source, part in touched if part == changed)
-    return next(whole, None) or next((source for source, part in touched if part and part in changed), None)
+    inside = (source for source, part in touched if part and part in changed)
+    rewriting = (edit.source for edit in reversed(edits) if edit.action == "rewrite")
+    return next(chain(whole, inside, rewriting), None)
 
 
 def _lines(edit: Edit, *, added: bool) -> list[str]:

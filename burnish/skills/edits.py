@@ -20,6 +20,8 @@ def apply_edit(text: str, edit: Edit, frozen_sections: Sequence[str] = ()) -> st
     def styled(part: str) -> str:
         return re.sub(r"\r?\n", newline, part)
 
+    if edit.action == "rewrite":
+        return text[: len(text) - len(text.lstrip("\r\n"))] + styled(edit.text.strip()) + text[len(text.rstrip()) :]
     if edit.action == "add":
         return _add(text, RULES, f"- {as_rule(edit.text)}", newline, frozen_sections)
     if edit.action == "example":
