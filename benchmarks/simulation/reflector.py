@@ -1,0 +1,77 @@
+"""One simulated reflector for every optimizer. It draws the same conclusions, and words them as the request asks."""
+
+import json
+import re
+from collections import Counter
+from random import Random
+
+from benchmarks.simulation.worlds import SIDE_EFFECT, TAG, WRONG_APPROACH, line, prose
+
+_FAULT = re.compile(r"shows fault f(\d+)")
+
+
+class Reflector:
+    def __init__(self, kind, seed):
+        self._kind, self._seed, self._asked = kind, seed, Counter()
+
+    def __call__(self, system, request):
+        self._asked[request] += 1
+        chance = Random(f"{self._seed} {self._asked[request]} {request}")  # whichever thread comes first
+        thinking = prose(chance.random(), 60)
+        if "new_instruction" in system:
+            skill = _field("current_instruction", "examples_with_feedback", request)
+            return json.dumps({"new_instruction": _rewritten(skill, self._changes(skill, request, chance))})
+        skill = _tagged("instructions", request)[0]
+        changes = self._changes(skill, request, chance)
+        most = int(re.search(r"at most (\d+) edits", request)[1])
+        failures = _tagged("failure", request)
+        edits = [
+            {"action": action, "old": old, "text": new, "for": _showing(fault, failures)}
+            for fault, action, old, new in _allowed(skill, changes, may_rewrite='"rewrite"' in request)[:most]
+        ]
+        return json.dumps({"diagnosis": thinking, "edits": edits})
+
+    def _changes(self, skill, request, chance):
+        """(fault, the line to drop, the line to add), for the most frequent faults first."""
+        kind, changes = self._kind, []
+        present = {int(tag[1]): text.lstrip("- ") for text in skill.splitlines() if (tag := TAG.search(text))}
+        spurned = Counter(int(tag[0]) for tag in TAG.findall(request.partition("were tried already")[2]))
+        for fault, count in Counter(map(int, _FAULT.findall(request))).most_common():
+            found, serial = chance.random() < 1 - (1 - kind.insight) ** count, chance.randrange(10**6)
+            if fault == WRONG_APPROACH:
+                changes += [(fault, present[fault], "")] if found and fault in present else []
+            elif fault >= SIDE_EFFECT:
+                if found and (rule := fault - SIDE_EFFECT) in present:
+                    changes.append((fault, present[rule], line(rule, "sound", serial)))
+            elif count > 1 or (fault not in present and chance.random() < 0.9 * 0.6 ** spurned[fault]):
+                blunt = kind.side_effects and fault % 2
+                effect = "junk" if not found or fault >= kind.rules else "blunt" if blunt else "sound"
+                changes.append((fault, present.get(fault, ""), line(fault, effect, serial)))
+        return changes
+
+
+def _rewritten(skill, changes):
+    lines = skill.strip().splitlines()
+    for fault, old, new in changes:
+        lines = [text for text in lines if not (old and old in text) and f"[{fault}.wrong" not in text]
+        lines += [f"- {new}"] if new else []
+    return "\n".join(lines)
+
+
+def _allowed(skill, changes, *, may_rewrite):
+    if may_rewrite and any(fault == WRONG_APPROACH for fault, _, _ in changes):
+        return [(WRONG_APPROACH, "rewrite", "", _rewritten(skill, changes))]
+    return [(fault, "replace" if old and new else "add" if new else "delete", old, new) for fault, old, new in changes]
+
+
+def _showing(fault, failures):
+    return [number for number, text in enumerate(failures, 1) if str(fault) in _FAULT.findall(text)]
+
+
+def _tagged(name, request):
+    return re.findall(rf"<{name}[^>]*>\n?(.*?)\n?</{name}>", request, re.DOTALL)
+
+
+def _field(name, following, request):
+    """An input of a DSPy signature, however the adapter marks it."""
+    return re.search(rf"{name}[^\n]*\n(.*?)\n[^\n]*(?:{name}|{following})", request, re.DOTALL)[1].strip()
