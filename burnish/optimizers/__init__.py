@@ -12,7 +12,7 @@ from burnish.records import Candidate
 __all__ = ["DEFAULT_OPTIMIZER", "Optimizer", "Problem", "Search", "Sizes", "load_optimizer", "sizes_of"]
 
 DEFAULT_OPTIMIZER = "gepa"
-OPTIMIZERS = {"gepa": "burnish.optimizers.gepa_search:Gepa"}
+OPTIMIZERS = {"gepa-edits": "burnish.optimizers.gepa_edits:GepaEdits", "gepa": "burnish.optimizers.gepa_search:Gepa"}
 
 
 class Optimizer(Protocol):

@@ -40,8 +40,8 @@ class Search:
         self.budget, self.workers, self.caller = evaluator.limit, evaluator.workers, evaluator.caller
         self.judge = evaluator.judge
         self._evaluator, self._emit, self._admit = evaluator, emit, admit
-        self._guards, self._reflector = problem.guards, problem.reflector
-        self._proposer = Proposer(problem.sources, problem.train, self.judge, problem.reflector, self.random_seed)
+        self.guards, self._reflector = problem.guards, problem.reflector
+        self.proposer = Proposer(problem.sources, problem.train, self.judge, problem.reflector, self.random_seed)
         self._errors: list[str] = []
         self._allowed: set[str] = set()
         self._train_ids = {case.id for case in self.train}
@@ -69,7 +69,7 @@ class Search:
     @property
     def trouble(self) -> str:
         """What may have kept the search from a gain."""
-        told = [self._proposer.trouble]
+        told = [self.proposer.trouble]
         if errors := self._errors:
             told.append(f"{len(errors)} rollouts could not be measured, the last because of {errors[-1]}")
         for refusal, count in self._refusals.most_common(1):
@@ -164,7 +164,7 @@ class Search:
         if candidate.id in self._pool:
             return None
         if candidate.id not in self._allowed:
-            if refusal := self._guards.refusal(self.seed.components, candidate.components, self._checks):
+            if refusal := self.guards.refusal(self.seed.components, candidate.components, self._checks):
                 return refusal
             if any(redact(text) != text for text in candidate.components.values()):
                 return "it contains a key from the environment"
@@ -173,22 +173,28 @@ class Search:
             return f'it copies "{lifted}" from production traces'
         return None
 
-    def propose(self, parent: Candidate, rollouts: Sequence[Rollout], component: str) -> Candidate | None:
-        """A few small edits to one component, which pass the guards. `rollouts` are the parent's on train cases."""
+    def evidence(self, parent: Candidate, rollouts: Sequence[Rollout], component: str) -> Evidence:
+        """What a source of edits may see: `rollouts` and the parent's others on train cases, and production's."""
         recent = [rollout for rollout in rollouts if rollout.case.id in self._train_ids]
         earlier = [rollout for name, rollout in self._evaluator.known(parent).items() if name in self._train_ids]
         traces = self.traces if parent.id == self.seed.id else ()
-        by_case = {rollout.case.key: rollout for rollout in reversed([*traces, *recent, *reversed(earlier)])}
-        evidence = Evidence(
+        by_case: dict[str, Rollout] = {}
+        for rollout in (*traces, *recent, *reversed(earlier)):
+            by_case.setdefault(rollout.case.key, rollout)
+        return Evidence(
             parent,
             component,
-            tuple(rollout for rollout in reversed(by_case.values()) if rollout.verdict.score is not None),
+            tuple(rollout for rollout in by_case.values() if rollout.verdict.score is not None),
             frozenset(rollout.case.id for rollout in recent),
-            self._guards.cap(self.seed.components[component]),
-            self._evaluator.caller.at("propose", self.round, parent.id, component),
+            self.guards.cap(self.seed.components[component]),
+            self.caller.at("propose", self.round, parent.id, component),
             () if traces else self.traces,
         )
-        for proposal in self._proposer.propose(evidence, self.refusal, self._guards.frozen_sections):
+
+    def propose(self, parent: Candidate, rollouts: Sequence[Rollout], component: str) -> Candidate | None:
+        """A few small edits to one component, which pass the guards. `rollouts` are the parent's on train cases."""
+        evidence = self.evidence(parent, rollouts, component)
+        for proposal in self.proposer.propose(evidence, self.refusal, self.guards.frozen_sections):
             if proposal.refusal is None:
                 self._sources[proposal.candidate.id] = proposal.source
                 return proposal.candidate
@@ -200,8 +206,12 @@ class Search:
         self._refusals[reason] += 1
         self._emit(CandidateJudged(self.round, candidate, "refused", source, reason))
 
-    def reject(self, candidate: Candidate, reason: str) -> None:
-        self._judged(CandidateJudged(self.round, candidate, "rejected", reason=reason))
+    def accept(self, candidate: Candidate, reason: str, source: EditSource | None = None) -> None:
+        """Record a candidate that the optimizer builds on without validating it."""
+        self._judged(CandidateJudged(self.round, candidate, "accepted", source, reason))
+
+    def reject(self, candidate: Candidate, reason: str, source: EditSource | None = None) -> None:
+        self._judged(CandidateJudged(self.round, candidate, "rejected", source, reason))
 
     def end_round(
         self, frontier: Sequence[Candidate], leader: Candidate | None = None, score: float | None = None
@@ -216,8 +226,8 @@ class Search:
         if source := self._sources.get(event.candidate.id):
             parent = self._pool.get(event.candidate.parent or "", self.seed)
             helped = event.score is not None and event.score > self.score(parent)
-            self._proposer.learn(event.candidate, source, helped=helped)
-        self._emit(replace(event, source=source))
+            self.proposer.learn(event.candidate, source, helped=helped)
+        self._emit(replace(event, source=source or event.source))
 
     def _note(self, rollout: Rollout) -> None:
         findings = rollout.verdict.findings

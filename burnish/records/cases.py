@@ -2,6 +2,7 @@
 
 import unicodedata
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 from burnish.records.codec import digest
@@ -72,7 +73,7 @@ class Case:
             return self.turns[0].content
         return "\n".join(f"{turn.role}: {turn.content}" for turn in self.turns)
 
-    @property
+    @cached_property
     def key(self) -> str:
         """The same for inputs that differ only in letter case, spacing or Unicode form."""
         return digest(" ".join(unicodedata.normalize("NFKC", self.text).casefold().split()).encode())

@@ -1,4 +1,4 @@
-"""Apply one small edit to a text, leaving every other byte as it was."""
+"""Apply small edits to a text, leaving every other byte as it was."""
 
 import re
 from collections.abc import Sequence
@@ -14,24 +14,35 @@ class EditError(ValueError):
     """The edit does not fit the text."""
 
 
-def apply_edit(text: str, edit: Edit, frozen_sections: Sequence[str] = ()) -> str:
+def apply_edits(text: str, edits: Sequence[Edit], frozen_sections: Sequence[str] = ()) -> str:
+    """What changes the text comes first, in order, and then the new rules and examples."""
     newline = "\r\n" if "\r\n" in text else "\n"
+    for edit in edits:
+        text = text if edit.action in ("add", "example") else _change(text, edit, newline)
+    if shown := [examples.format_example(edit.old, edit.text) for edit in edits if edit.action == "example"]:
+        text = _add(text, examples.HEADING, _styled("\n\n".join(shown), newline), newline, frozen_sections)
+    if rules := [f"- {as_rule(edit.text)}" for edit in edits if edit.action == "add"]:
+        text = _add(text, RULES, newline.join(rules), newline, frozen_sections)
+    return text
 
-    def styled(part: str) -> str:
-        return re.sub(r"\r?\n", newline, part)
 
+def apply_edit(text: str, edit: Edit, frozen_sections: Sequence[str] = ()) -> str:
+    return apply_edits(text, [edit], frozen_sections)
+
+
+def _styled(text: str, newline: str) -> str:
+    return re.sub(r"\r?\n", newline, text)
+
+
+def _change(text: str, edit: Edit, newline: str) -> str:
+    new = _styled(edit.text.strip(), newline)
     if edit.action == "rewrite":
-        return text[: len(text) - len(text.lstrip("\r\n"))] + styled(edit.text.strip()) + text[len(text.rstrip()) :]
-    if edit.action == "add":
-        return _add(text, RULES, f"- {as_rule(edit.text)}", newline, frozen_sections)
-    if edit.action == "example":
-        example = styled(examples.format_example(edit.old, edit.text))
-        return _add(text, examples.HEADING, example, newline, frozen_sections)
-    old = styled(edit.old.strip())
+        return text[: len(text) - len(text.lstrip("\r\n"))] + new + text[len(text.rstrip()) :]
+    old = _styled(edit.old.strip(), newline)
     if not old or text.count(old) != 1:
         raise EditError("the text to change must appear exactly once")
     if edit.action == "replace":
-        return text.replace(old, styled(edit.text.strip()))
+        return text.replace(old, new)
     whole_line = re.search(rf"^[ \t]*(?:[-*+] |\d+[.)] )?{re.escape(old)}[ \t]*(?:\r?\n|\Z)", text, re.MULTILINE)
     return text[: whole_line.start()] + text[whole_line.end() :] if whole_line else text.replace(old, "")
 

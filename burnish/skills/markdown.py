@@ -7,6 +7,8 @@ from functools import lru_cache
 from markdown_it import MarkdownIt
 
 _PARSER = MarkdownIt("commonmark").enable("table")
+_BLOCK_PARSER = MarkdownIt("commonmark").enable("table").disable("inline")
+_MAY_LINK = re.compile(r"\][(:]|<")
 _FROZEN = re.compile(r"<!--\s*burnish:freeze\s*-->.*?(?:<!--\s*/burnish:freeze\s*-->|\Z)", re.DOTALL)
 
 
@@ -38,7 +40,7 @@ def outline(text: str) -> Outline:
     starts = [0, *(match.end() for match in re.finditer(r"\r\n|\r|\n", text)), len(text)]
     headings: list[tuple[int, str, int]] = []
     code_blocks, tables, links = [], [], []
-    tokens = _PARSER.parse(text)
+    tokens = (_PARSER if _MAY_LINK.search(text) else _BLOCK_PARSER).parse(text)
     for index, token in enumerate(tokens):
         first, last = token.map or (0, 0)
         if token.type == "heading_open" and token.level == 0:

@@ -3,7 +3,7 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 import regex
 
@@ -67,7 +67,7 @@ class Privacy:
 
 
 def shares_phrase(text: str, other: str, words: int, *, unless_in: str) -> bool:
-    return bool((_phrases(_words(text), words) - _phrases(_words(unless_in), words)) & _phrases(_words(other), words))
+    return bool((_phrases(text, words) & _phrases(other, words)) - _phrases(unless_in, words))
 
 
 def is_excerpt(text: str, others: Iterable[str]) -> bool:
@@ -78,17 +78,19 @@ def _normal(text: str) -> str:
     return unicodedata.normalize("NFKC", text)
 
 
-def _words(text: str) -> list[str]:
-    return _WORD.findall(_normal(text).casefold())
+@lru_cache(maxsize=64)
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(_WORD.findall(_normal(text).casefold()))
 
 
-def _phrases(words: list[str], size: int) -> set[str]:
-    return {" ".join(words[at : at + size]) for at in range(len(words) - size + 1)}
+@lru_cache(maxsize=64)
+def _phrases(text: str, size: int) -> frozenset[str]:
+    words = _words(text)
+    return frozenset(" ".join(words[at : at + size]) for at in range(len(words) - size + 1))
 
 
 def _marks(text: str) -> set[str]:
-    words = _words(text)
-    marks = {*words, *_phrases(words, PHRASE_WORDS), *_JOINED.findall(_normal(text).casefold())}
+    marks = {*_words(text), *_phrases(text, PHRASE_WORDS), *_JOINED.findall(_normal(text).casefold())}
     # Where words run together, a name shows as a few characters in a row.
     runs = regex.findall(_UNSPACED, _normal(text))
     return marks | {run[at : at + 3] for run in runs for at in range(len(run) - 2)}

@@ -19,6 +19,7 @@ class Evidence:
     caller: Caller
     older: tuple[Rollout, ...] = ()
     """Production failures of the seed, when the parent is one of its descendants."""
+    may_rewrite: bool = False
 
     @property
     def text(self) -> str:

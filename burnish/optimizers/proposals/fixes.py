@@ -12,16 +12,17 @@ AT_ONCE = 3
 class RepeatedFixes:
     def edits(self, evidence: Evidence, setbacks: list[tuple[Edit, str]]) -> list[Edit]:
         present = " ".join(evidence.text.split()).casefold()
-        seen: Counter[tuple[str, str]] = Counter()
+        seen: dict[tuple[str, str], dict[str, None]] = {}
         for rollout in evidence.failures:
             steps = rollout.draft.steps
             if not steps or steps[-1].component == evidence.component:  # a fix is about the final output
-                seen.update(list({(as_rule(f.fix), f.check): None for f in rollout.verdict.faults if f.fix}))
+                for fault in filter(lambda fault: fault.fix, rollout.verdict.faults):
+                    seen.setdefault((as_rule(fault.fix), fault.check), {})[rollout.case.id] = None
         tries = Counter(edit.text for edit, _ in setbacks)
         edits = [
-            Edit("add", evidence.component, "checks", fix, reason=f"{check} asked for it on {count} drafts")
-            for (fix, check), count in seen.most_common()
-            if count >= 2 and fix.casefold() not in present and tries[fix] < 2
+            Edit("add", evidence.component, "checks", fix, "", f"{check} asked for it on {len(ids)} drafts", tuple(ids))
+            for (fix, check), ids in sorted(seen.items(), key=lambda item: -len(item[1]))
+            if len(ids) >= 2 and fix.casefold() not in present and tries[fix] < 2
         ]
         # A fix that failed among others gets one more try, alone.
         return [edit for edit in edits if not tries[edit.text]][:AT_ONCE] or edits[:1]

@@ -51,18 +51,34 @@ class Proposer:
         self._setbacks: list[tuple[Edit, str]] = []
         self._proposed: dict[str, tuple[Edit, ...]] = {}
 
+    @property
+    def sources(self) -> list[EditSource]:
+        return list(self._sources)
+
+    def edits(self, name: EditSource, evidence: Evidence) -> list[Edit]:
+        setbacks = [(edit, why) for edit, why in self._setbacks if edit.component == evidence.component]
+        try:
+            edits = self._sources[name].edits(evidence, setbacks)
+        except NoEditsError as error:
+            self._tried[name] += 1
+            self._breakdowns[name] += [str(error)] * error.broken
+            raise
+        self._tried[name] += bool(edits)
+        return edits
+
+    def remember(self, edit: Edit, why: str) -> None:
+        """So that its source does not propose it again."""
+        self._setbacks.append((edit, why))
+
     def propose(
         self, evidence: Evidence, refusal: Callable[[Candidate], str | None], frozen_sections: Sequence[str]
     ) -> Iterator[Proposal]:
         """Yields what was refused on the way, and then at most one proposal to try."""
         parent = evidence.parent
-        setbacks = [(edit, why) for edit, why in self._setbacks if edit.component == evidence.component]
         for name in sorted(self._sources, key=self._promise, reverse=True):
             try:
-                edits = self._sources[name].edits(evidence, setbacks)
+                edits = self.edits(name, evidence)
             except NoEditsError as error:
-                self._tried[name] += 1
-                self._breakdowns[name] += [str(error)] * error.broken
                 yield Proposal(Candidate(parent.components, parent.id, parent.edits), name, str(error))
                 continue
             child = parent
@@ -74,11 +90,10 @@ class Proposer:
                     fault = str(error)
                 edited = Candidate(components, parent.id, (*child.edits, edit))
                 if fault := fault or refusal(edited):
-                    self._setbacks.append((edit, f"refused: {fault}"))
+                    self.remember(edit, f"refused: {fault}")
                     yield Proposal(edited, name, fault)
                 else:
                     child = edited
-            self._tried[name] += bool(edits)
             if child.id != parent.id and child.id not in self._proposed:
                 self._proposed[child.id] = child.edits[len(parent.edits) :]
                 yield Proposal(child, name)

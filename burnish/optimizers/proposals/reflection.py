@@ -1,28 +1,33 @@
 """Edits from the reflector's diagnosis of the failures."""
 
+import re
 from collections import Counter
-from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from burnish.errors import ModelError
 from burnish.models import Model
 from burnish.optimizers.proposals.evidence import Evidence, NoEditsError
+from burnish.optimizers.proposals.groups import most_telling
 from burnish.records import Edit, Rollout, Turn
 from burnish.records.codec import fields_as_text
 from burnish.skills.edits import as_rule
 from burnish.skills.privacy import is_excerpt, shares_phrase
 
 PROMPT = Path(__file__).with_suffix(".md").read_text(encoding="utf-8")
-MOST_EDITS = 3
 COPIED_WORDS = 7
 LOCAL_RULE_CHARS = 240
 # After pages of inputs and drafts, a small model would otherwise write one more draft.
 _TASK = (
     "Now read the Feedback lines again. In `diagnosis`, name the faults that keep coming back. "
-    "In `edits`, give the writer the rules that would prevent them, each as a full sentence of command."
+    "In `edits`, give the writer the rules that would prevent them, each as a full sentence of command: "
+    "at most {} edits."
+)
+_REWRITE = (
+    "If the instructions are wrong throughout, and only then, give one edit whose action is "
+    '"rewrite" and whose `text` is the whole of the new instructions.'
 )
 
 
@@ -30,21 +35,27 @@ def _closed(**properties: Any) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties)}
 
 
-def _schema(text: str) -> dict[str, Any]:
+def _schema(text: str, most: int) -> dict[str, Any]:
     """The embedded model is held to this, so it can quote only lines that the instructions have."""
     rule = {"type": "string", "minLength": 15, "maxLength": LOCAL_RULE_CHARS}
     forms = [_closed(action={"const": "add"}, text=rule)]
     if lines := list(dict.fromkeys(line.strip() for line in text.splitlines() if line.strip()))[-40:]:
         forms.append(_closed(action={"const": "replace"}, old={"enum": lines}, text=rule))
         forms.append(_closed(action={"const": "delete"}, old={"enum": lines}))
-    edits = {"type": "array", "items": {"anyOf": forms}, "minItems": 1, "maxItems": MOST_EDITS}
+    edits = {"type": "array", "items": {"anyOf": forms}, "minItems": 1, "maxItems": most}
     return _closed(diagnosis={"type": "string", "maxLength": 400}, edits=edits)
 
 
 class _Change(BaseModel):
-    action: Literal["add", "replace", "delete"]
+    action: Literal["add", "replace", "delete", "rewrite"]
     old: str | None = None
     text: str | None = None
+    failures: Any = Field(None, alias="for")
+
+    def mends(self, shown: list[Rollout]) -> tuple[str, ...]:
+        """A good edit is not lost for numbering its failures oddly, or not at all."""
+        named = set(re.findall(r"\d+", str(self.failures)))
+        return tuple(rollout.case.id for number, rollout in enumerate(shown, 1) if str(number) in named)
 
 
 class _Reflection(BaseModel):
@@ -56,19 +67,20 @@ class Reflection:
     def __init__(self, model: Model) -> None:
         self._model = model
         # An embedded model reads slowly, and has a small context.
-        self._failures, self._passes, self._clip = (3, 0, 300) if model.spec.is_local else (10, 2, 3000)
+        self._failures, self._passes, self._clip = (3, 0, 300) if model.spec.is_local else (16, 2, 3000)
+        self._most_edits = 3 if model.spec.is_local else 6
 
     def prompt_bytes(self, skill_bytes: int) -> int:
         """About the most that a request holds."""
         return len(PROMPT) + skill_bytes + (self._failures + self._passes) * 3 * self._clip
 
     def edits(self, evidence: Evidence, setbacks: list[tuple[Edit, str]]) -> list[Edit]:
-        shown = _varied(evidence.failures)[: self._failures]
+        shown = most_telling(evidence.failures, self._failures)
         if not shown:
             return []
         try:
             request = [Turn("user", self._material(evidence, shown, setbacks))]
-            said = evidence.caller.ask(self._model, PROMPT, request, _schema(evidence.text))
+            said = evidence.caller.ask(self._model, PROMPT, request, _schema(evidence.text, self._most_edits))
             reply = _Reflection.model_validate(said.json())
         except ValidationError:
             raise NoEditsError("the reflector's reply is not in the form asked for", broken=True) from None
@@ -79,37 +91,41 @@ class Reflection:
             raise NoEditsError(str(error), broken=True) from None
         specifics = [f"{rollout.case.text}\n{rollout.draft.output}" for rollout in shown]
         edits = []
-        for change in reply.edits[:MOST_EDITS]:
+        for change in reply.edits[: self._most_edits]:
+            if change.action == "rewrite" and not evidence.may_rewrite:
+                continue
             text = "" if change.action == "delete" else change.text or ""
-            old = "" if change.action == "add" else change.old or ""
+            old = "" if change.action in ("add", "rewrite") else change.old or ""
             # A name or a phrase from a case is no rule, and nor is what the skill says already.
             empty = change.action == "add" and is_excerpt(as_rule(text), [evidence.text, *specifics])
             clipped = self._model.spec.is_local and len(text) >= LOCAL_RULE_CHARS  # the schema ended it mid-word
             # Wording from one case fits that case alone. Wording from several is the very fault to name.
             sharing = sum(shares_phrase(text, other, COPIED_WORDS, unless_in=evidence.text) for other in specifics)
             if not (empty or clipped or sharing == 1 < len(specifics)):
-                edits.append(Edit(change.action, evidence.component, "reflector", text, old, reply.diagnosis))
+                cases = change.mends(shown)
+                edits.append(Edit(change.action, evidence.component, "reflector", text, old, reply.diagnosis, cases))
         if not edits:
             raise NoEditsError("the reflector only repeated the skill, or copied from a case")
         return edits
 
     def _material(self, evidence: Evidence, failures: list[Rollout], setbacks: list[tuple[Edit, str]]) -> str:
         passes = [rollout for rollout in evidence.rollouts if not rollout.verdict.faults][: self._passes]
-        older = _varied(list(evidence.older))[: self._failures // 4]
+        older = most_telling(evidence.older, self._failures // 4)
         faults = Counter(finding.check for rollout in evidence.failures for finding in rollout.verdict.faults)
         tally = ", ".join(f"{check} {count}" for check, count in faults.most_common())
         room = evidence.max_chars - len(evidence.text)
         parts = [
             f"<instructions>\n{evidence.text.strip()}\n</instructions>",
             f"They may grow by {room:,} characters at most. Faults in {len(evidence.rollouts)} drafts: {tally}.",
-            *(f"<failure>\n{self._show(evidence, rollout)}\n</failure>" for rollout in failures),
+            *(f"<failure {n}>\n{self._show(evidence, r)}\n</failure>" for n, r in enumerate(failures, 1)),
             *(f"<earlier_version_failure>\n{self._show(evidence, r)}\n</earlier_version_failure>" for r in older),
             *(f"<success>\n{self._show(evidence, rollout)}\n</success>" for rollout in passes),
         ]
         if tried := [(edit, why) for edit, why in setbacks if edit.source == "reflector"][-self._failures :]:
             listed = "\n".join(f"- {edit.action}: {self._cut(edit.text or edit.old)} ({why})" for edit, why in tried)
             parts.append(f"These edits were tried already. Propose others.\n{listed}")
-        return "\n\n".join([*parts, _TASK])
+        parts += [_REWRITE] if evidence.may_rewrite and not self._model.spec.is_local else []
+        return "\n\n".join([*parts, _TASK.format(self._most_edits)])
 
     def _show(self, evidence: Evidence, rollout: Rollout) -> str:
         lines = {"Input": "\n".join(turn.content for turn in rollout.case.prompt)}
@@ -122,11 +138,3 @@ class Reflection:
     def _cut(self, text: str) -> str:
         half = self._clip // 2
         return text if len(text) <= self._clip else f"{text[:half]} [...] {text[-half:]}"
-
-
-def _varied(failures: list[Rollout]) -> list[Rollout]:
-    """One from each kind of failure in turn, so that a common fault does not hide the others."""
-    kinds: dict[tuple[str, ...], list[Rollout]] = {}
-    for rollout in failures:
-        kinds.setdefault(tuple(finding.check for finding in rollout.verdict.faults), []).append(rollout)
-    return [rollout for rollout in chain.from_iterable(zip_longest(*kinds.values())) if rollout]
