@@ -3,13 +3,13 @@
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import dspy
-from dspy.clients.backend_selection import CLIENT_KEYS
 
-from burnish.agent.batch import in_thread
 from burnish.agent.chat import CUT_OFF
+from burnish.agent.routing import routed_lm
 from burnish.agent.runner import retry_request
 from burnish.errors import BurnishError, InputError, ModelError
 from burnish.judges.interop import draft_of
@@ -112,39 +112,13 @@ class _Calls:
         if lm is None:
             return None
         model = self.writers.of(lm)
-        options = {name: value for name, value in model.lm.kwargs.items() if name not in CLIENT_KEYS}
-        engine = _Engine(model, self)
-        return dspy.BaseLM(
-            lm.model, engine=engine, async_engine=_AsyncEngine(engine), cache=False, num_retries=0, **options
-        )
+        return routed_lm(model, partial(self._complete, model))
 
-
-class _Engine:
-    metered = True
-
-    def __init__(self, model: Model, calls: _Calls) -> None:
-        self._model = model
-        self._calls = calls
-
-    def __getattr__(self, name: str) -> Any:
-        """Adapters ask the engine what the model can do."""
-        if name.startswith(("supports_", "supported_")):
-            return getattr(self._model.lm, name)
-        raise AttributeError(name)
-
-    def complete(self, request: Any) -> Any:
+    def _complete(self, model: Model, request: Any) -> Any:
         try:
-            response = self._calls.caller.complete(self._model, request)
+            response = self.caller.complete(model, request)
         except BurnishError as error:
-            self._calls.failure = error
+            self.failure = error
             raise
-        self._calls.cut_off |= Reply.of(response).cut_off  # DSPy would repair such a reply and accept it
+        self.cut_off |= Reply.of(response).cut_off  # DSPy would repair such a reply and accept it
         return response
-
-
-class _AsyncEngine:
-    def __init__(self, engine: _Engine) -> None:
-        self._engine = engine
-
-    async def complete(self, request: Any) -> Any:
-        return await in_thread(self._engine.complete, request)

@@ -12,7 +12,11 @@ from burnish.records import Candidate
 __all__ = ["DEFAULT_OPTIMIZER", "Optimizer", "Problem", "Search", "Sizes", "load_optimizer", "sizes_of"]
 
 DEFAULT_OPTIMIZER = "gepa"
-OPTIMIZERS = {"gepa": "burnish.optimizers.gepa_search:Gepa"}
+OPTIMIZERS = {
+    "gepa": "burnish.optimizers.gepa_search:Gepa",
+    "gepa-stock": "burnish.optimizers.baselines.gepa_stock:StockGepa",
+    "gepa-tuned": "burnish.optimizers.baselines.gepa_tuned:TunedGepa",
+}
 
 
 class Optimizer(Protocol):

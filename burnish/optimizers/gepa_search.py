@@ -8,6 +8,7 @@ from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch
 from gepa.gepa_utils import find_dominator_programs
 
+from burnish.optimizers.escape import escaping, landing
 from burnish.optimizers.evaluator import mean_score, paired_gains
 from burnish.optimizers.search import Search
 from burnish.records import Candidate, Case, Rollout
@@ -22,7 +23,7 @@ class Gepa:
 
     def search(self, search: Search) -> Candidate:
         bridge: Any = _Bridge(search)
-        try:
+        with landing():
             optimize(
                 dict(search.seed.components),
                 trainset=list(search.train),
@@ -35,16 +36,7 @@ class Gepa:
                 track_best_outputs=False,
                 seed=search.random_seed,
             )
-        except _Escape as escape:
-            raise escape.error from None
         return search.leader()
-
-
-class _Escape(BaseException):
-    """Carries an error past the engine, which would log one raised by a proposer and go on."""
-
-    def __init__(self, error: Exception) -> None:
-        self.error = error
 
 
 class _Bridge:
@@ -95,10 +87,8 @@ class _Bridge:
     ) -> dict[str, str]:
         (component,) = components_to_update
         rollouts = [item["rollout"] for item in reflective_dataset[component]]
-        try:
+        with escaping():
             child = self._search.propose(self._known(candidate), rollouts, component)
-        except Exception as error:
-            raise _Escape(error) from error
         if child is None:
             return {}
         self._candidates.setdefault(child.id, child)

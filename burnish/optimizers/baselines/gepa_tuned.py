@@ -1,0 +1,28 @@
+"""`dspy.GEPA` with the settings that matter most tuned."""
+
+from dataclasses import dataclass
+
+from burnish.optimizers.problem import Sizes
+from burnish.optimizers.search import Search
+from burnish.records import Candidate
+
+
+@dataclass(frozen=True)
+class TunedGepa:
+    """Shows the reflector more failures than the defaults do, and spends less on validation."""
+
+    minibatch: int = 12
+    validation: int = 40
+    """The most validation cases to use."""
+    parallel: int = 1
+    """How many proposals a round makes at once, each from its own parent and minibatch."""
+    reuse: bool = True
+    """Whether a candidate's rollout on a case is kept, as with gepa's `cache_evaluation`, or bought again."""
+
+    def sizes(self, budget: int, train: int, val: int) -> Sizes:
+        return Sizes.validating_each(budget, min(train, self.minibatch), min(val, self.validation))
+
+    def search(self, search: Search) -> Candidate:
+        from burnish.optimizers.baselines.gepa_bridge import GepaBridge
+
+        return GepaBridge(search, parallel=self.parallel, reuse=self.reuse).run()
