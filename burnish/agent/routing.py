@@ -30,6 +30,8 @@ class _Engine:
         """Adapters ask the engine what the model can do. DSPy does not know that the embedded one takes a schema."""
         if name == "supports_response_schema" and self._model.spec.is_local:
             return True
+        if name == "supported_params" and self._model.spec.is_local:
+            return {*self._model.lm.supported_params, "response_format"}
         if name.startswith(("supports_", "supported_")):
             return getattr(self._model.lm, name)
         raise AttributeError(name)

@@ -16,6 +16,10 @@ OPTIMIZERS = {
     "gepa": "burnish.optimizers.gepa_search:Gepa",
     "gepa-stock": "burnish.optimizers.baselines.gepa_stock:StockGepa",
     "gepa-tuned": "burnish.optimizers.baselines.gepa_tuned:TunedGepa",
+    "miprov2": "burnish.optimizers.baselines.mipro:Mipro",
+    "miprov2-zeroshot": "burnish.optimizers.baselines.mipro:ZeroShotMipro",
+    "protegi": "burnish.optimizers.baselines.protegi:Protegi",
+    "no-search": "burnish.optimizers.baselines.no_search:NoSearch",
 }
 
 

@@ -1,5 +1,8 @@
 """From a library's texts to candidates, and from rollouts to what its reflector is shown."""
 
+from collections.abc import Iterable
+
+from burnish.optimizers.search import Search
 from burnish.records import Candidate, Case, Edit, Rollout, Step
 from burnish.skills.edits import apply_edit
 
@@ -11,6 +14,24 @@ def edited(parent: Candidate, edit: Edit) -> Candidate:
 
 def rewritten(parent: Candidate, component: str, text: str, reason: str = "") -> Candidate:
     return edited(parent, Edit("rewrite", component, "reflector", text, reason=reason))
+
+
+def with_allowed(search: Search, parent: Candidate, edits: Iterable[Edit], refused: set[Edit]) -> Candidate:
+    """An edit that a guard refuses is left out, so that it does not sink the rest. It is recorded once."""
+    child = parent
+    for edit in edits:
+        tried = edited(child, edit)
+        if not (refusal := search.refusal(tried)):
+            child = Candidate(tried.components, parent.id, tried.edits)
+        elif edit not in refused:
+            refused.add(edit)
+            search.refuse(tried, refusal, edit.source)
+    return child
+
+
+def no_change(parent: Candidate) -> Candidate:
+    """Stands in the record for a proposal that never came."""
+    return Candidate(parent.components, parent.id, parent.edits)
 
 
 def input_of(case: Case) -> str:

@@ -13,12 +13,13 @@ import gepa
 from dspy.teleprompt.gepa import InstructionProposer
 from gepa.core.adapter import EvaluationBatch
 from gepa.gepa_utils import find_dominator_programs
+from gepa.proposer import merge
 from gepa.proposer.reflective_mutation.reflection_lm import ReflectionProposal
 from gepa.strategies.proposal_sampling import IndependentSampling
 
 from burnish.agent.batch import in_order
 from burnish.errors import BudgetError
-from burnish.optimizers.baselines.candidates import rewritten, steps_of
+from burnish.optimizers.baselines.candidates import no_change, rewritten, steps_of
 from burnish.optimizers.baselines.overrides import original, overriding, without_logs
 from burnish.optimizers.baselines.reflector import Reflector
 from burnish.optimizers.escape import escaping, landing
@@ -55,6 +56,7 @@ class GepaBridge:
         self._scores: dict[tuple[str | None, str], float] = {}
         self._minibatches = count()
         self._state: Any = None
+        self._merged = search.seed
         self._left, self._idle = search.rollouts_left, 0
 
     def run(self) -> Candidate:
@@ -81,7 +83,8 @@ class GepaBridge:
     def _optimize(self, **settings: Any) -> Any:
         """`compile` takes none of these. Its own seed is a signature's instructions, which DSPy has tidied."""
         own = {"adapter": self, "seed_candidate": dict(self._search.seed.components), "display_progress_bar": False}
-        return original(gepa, "optimize")(**settings | own)
+        with overriding(merge, "find_common_ancestor_pair", _common_ancestor_pair):
+            return original(gepa, "optimize")(**settings | own)
 
     def sample_tasks(self, state: Any, candidate_selector: Any, batch_sampler: Any, trainset: Any) -> list[Any]:
         """gepa moves on by one minibatch a round however many it drew, so each draw is shown a round of its own."""
@@ -166,7 +169,7 @@ class GepaBridge:
     def _child(self, parent: Candidate, reply: Texts | str) -> Texts:
         """With no texts, the engine drops the proposal before any rollout."""
         if isinstance(reply, str):
-            self._search.refuse(Candidate(parent.components, parent.id, parent.edits), reply)
+            self._search.refuse(no_change(parent), reply)
             return {}
         child = parent
         for component, text in reply.items():  # one, as the components take turns
@@ -227,6 +230,12 @@ class GepaBridge:
             parent = max(donors.values(), key=lambda donor: len(donor.edits))
             self._candidates[key] = Candidate(dict(texts), parent.id, edits)
         return self._candidates[key]
+
+
+def _common_ancestor_pair(*args: Any, agg_scores: Sequence[float], **kwargs: Any) -> Any:
+    """gepa draws an ancestor with its score for a weight, and raises if all scored 0, as a seed may."""
+    weights = [max(score, 1e-12) for score in agg_scores]
+    return original(merge, "find_common_ancestor_pair")(*args, agg_scores=weights, **kwargs)
 
 
 def _key(texts: Texts) -> frozenset[tuple[str, str]]:
