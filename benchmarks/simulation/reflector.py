@@ -18,10 +18,15 @@ class Reflector:
         self._asked[request] += 1
         chance = Random(f"{self._seed} {self._asked[request]} {request}")  # whichever thread comes first
         thinking = prose(chance.random(), 60)
-        if "new_instruction" in system:
-            skill = _field("current_instruction", "examples_with_feedback", request)
+        if "new_instruction" in system:  # dspy.GEPA
+            skill = _tagged("current_instruction", request)[0]
             return json.dumps({"new_instruction": _rewritten(skill, self._changes(skill, request, chance))})
+        if "Your output fields are:" in system:  # MIPROv2, whose proposer is shown no feedback
+            name, basic = re.search(r"output fields are:\W+1\. `(\w+)", system)[1], _tagged("basic_instruction", request)
+            return f"<{name}>{' '.join([*basic[:1], thinking[:100]])}</{name}>"
         skill = _tagged("instructions", request)[0]
+        if asked := re.search(r'key "(gradients|rewrites|paraphrases)"', request):
+            return json.dumps({asked[1]: self._for_protegi(asked[1], skill, request, chance)})
         changes = self._changes(skill, request, chance)
         most = int(re.search(r"at most (\d+) edits", request)[1])
         failures = _tagged("failure", request)
@@ -30,6 +35,15 @@ class Reflector:
             for fault, action, old, new in _allowed(skill, changes, may_rewrite='"rewrite"' in request)[:most]
         ]
         return json.dumps({"diagnosis": thinking, "edits": edits})
+
+    def _for_protegi(self, wanted, skill, request, chance):
+        count = int(re.findall(r"(\d+) (?:different )?(?:criticism|gradient|rewrit|paraphras|new|reason)", request + " 1 new")[0])
+        if wanted == "gradients":
+            faults = Counter(_FAULT.findall(request)).most_common(count)
+            return [f"The answer often shows fault f{fault}. {prose(fault, 20)}" for fault, _ in faults]
+        if wanted == "rewrites":
+            return [_rewritten(skill, self._changes(skill, request, chance)) for _ in range(count)]
+        return [f"{prose(chance.random(), 2)} {skill.split(maxsplit=2)[2]}" for _ in range(count)]
 
     def _changes(self, skill, request, chance):
         """(fault, the line to drop, the line to add), for the most frequent faults first."""
@@ -70,8 +84,3 @@ def _showing(fault, failures):
 
 def _tagged(name, request):
     return re.findall(rf"<{name}[^>]*>\n?(.*?)\n?</{name}>", request, re.DOTALL)
-
-
-def _field(name, following, request):
-    """An input of a DSPy signature, however the adapter marks it."""
-    return re.search(rf"{name}[^\n]*\n(.*?)\n[^\n]*(?:{name}|{following})", request, re.DOTALL)[1].strip()

@@ -12,7 +12,16 @@ from burnish.records import Candidate
 __all__ = ["DEFAULT_OPTIMIZER", "Optimizer", "Problem", "Search", "Sizes", "load_optimizer", "sizes_of"]
 
 DEFAULT_OPTIMIZER = "gepa"
-OPTIMIZERS = {"gepa-edits": "burnish.optimizers.gepa_edits:GepaEdits", "gepa": "burnish.optimizers.gepa_search:Gepa"}
+OPTIMIZERS = {
+    "gepa-edits": "burnish.optimizers.gepa_edits:GepaEdits",
+    "gepa": "burnish.optimizers.gepa_search:Gepa",
+    "gepa-stock": "burnish.optimizers.baselines.gepa_stock:StockGepa",
+    "gepa-tuned": "burnish.optimizers.baselines.gepa_tuned:TunedGepa",
+    "miprov2": "burnish.optimizers.baselines.mipro:Mipro",
+    "miprov2-zeroshot": "burnish.optimizers.baselines.mipro:ZeroShotMipro",
+    "protegi": "burnish.optimizers.baselines.protegi:Protegi",
+    "no-search": "burnish.optimizers.baselines.no_search:NoSearch",
+}
 
 
 class Optimizer(Protocol):
