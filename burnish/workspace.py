@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from datetime import date
 from os import PathLike
 from pathlib import Path
@@ -15,6 +16,10 @@ from burnish.errors import InputError
 from burnish.experiments import evolution, promotion
 from burnish.experiments.calibration import Calibration, calibrate
 from burnish.experiments.changes import Difference, difference
+from burnish.experiments.comparison import running as comparing
+from burnish.experiments.comparison.plan import ComparisonRequest
+from burnish.experiments.comparison.results import Comparison, SealedScores
+from burnish.experiments.comparison.summary import find_comparison
 from burnish.experiments.evidence import evidence_of, find_run, write_bundle
 from burnish.experiments.forecast import Forecast
 from burnish.experiments.labels import Label, Rows, review_labels
@@ -133,21 +138,40 @@ class Workspace:
     ) -> Report:
         """Search, and then prove the best candidate on the sealed cases. Nothing goes live until `promote`."""
         given = Request(budget, seed, optimizer, sources, max_tokens, max_cost)
-
-        def listen(event: Event) -> None:
-            self.tracker.soon()
-            on_event(event)
-
         begin = evolution.resume if resume else evolution.retest if retest else evolution.start
-        report = begin(self._wiring.subject(skill), given, listen)
-        if self.tracker.enabled:
-            on_event(Progress("tracking"))
-        self.tracker.follow()
-        return report
+        with self._tracked(on_event) as listen:
+            return begin(self._wiring.subject(skill), given, listen)
 
     def dry_run(self, skill: str, budget: int | None = None, **options: Any) -> Forecast:
         """What `evolve` would spend with the same options. No model is called."""
         return evolution.dry_run(self._wiring.subject(skill), Request(budget, **options))
+
+    def compare(
+        self,
+        skill: str,
+        budget: int | None = None,
+        *,
+        optimizers: Sequence[str] | None = None,
+        seeds: int | Sequence[int] | None = None,
+        sources: Sequence[EditSource] | None = None,
+        max_tokens: int | None = None,
+        max_cost: float | None = None,
+        resume: bool = False,
+        on_event: Listener = _ignore,
+    ) -> Comparison:
+        """Give each optimizer `budget` rollouts for each seed, and test what it returns. The first is the reference."""
+        given = ComparisonRequest(budget, optimizers, seeds, sources, max_tokens, max_cost)
+        begin = comparing.resume if resume else comparing.start
+        with self._tracked(on_event) as listen:
+            return self.comparison(skill, begin(self._wiring.subject(skill), given, listen))
+
+    def comparison(self, skill: str, run: str | None = None) -> Comparison:
+        """A stored comparison, by default the latest. An unfinished one has the seeds that every arm has run."""
+        return find_comparison(self._ledger, self._wiring.skill(skill).name, run).summary()
+
+    def sealed_scores(self, skill: str, run: str | None = None) -> SealedScores:
+        """A comparison's test scores as anonymous tables of seeds by cases, for `burnish.stats`."""
+        return find_comparison(self._ledger, self._wiring.skill(skill).name, run).sealed_scores()
 
     def labels(self, skill: str) -> list[Label]:
         """One for each review that was decided."""
@@ -228,6 +252,17 @@ class Workspace:
     def resplit(self, skill: str) -> None:
         """Forget which split each case is in. This is refused once a search has seen them."""
         evolution.resplit(self._wiring.subject(skill))
+
+    @contextmanager
+    def _tracked(self, on_event: Listener) -> Iterator[Listener]:
+        def listen(event: Event) -> None:
+            self.tracker.soon()
+            on_event(event)
+
+        yield listen
+        if self.tracker.enabled:
+            on_event(Progress("tracking"))
+        self.tracker.follow()
 
     def _gate(self, skill: str) -> SkillGate:
         self.tracker.soon()

@@ -11,14 +11,15 @@ from typing import Annotated
 
 import typer
 
-from burnish.cli import calibrating, changes, evolving, reviewing, running, starting, tracking
+from burnish.cli import calibrating, changes, comparing, evolving, reviewing, running, starting, tracking
 from burnish.errors import BurnishError
 
 INTERRUPTED = 130
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
-    *(starting.demo, starting.init, running.run, running.score, evolving.eval, evolving.evolve, calibrating.calibrate),
+    *(starting.demo, starting.init, running.run, running.score, evolving.eval, evolving.evolve),
+    *(comparing.compare, calibrating.calibrate),
     *(changes.promote, changes.rollback, changes.history, changes.diff, changes.export),
     *(running.traces, evolving.retire, evolving.resplit, tracking.ui, tracking.sync),
 ):

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from rich import progress as bars
 
 from burnish.cli.terminal import Terminal, one_line
-from burnish.records import CandidateJudged, Event, Notice, Progress, RoundEnded
+from burnish.records import CandidateJudged, Event, Notice, Progress, RoundEnded, RunEnded, RunStarted
 
 _PHASES = {
     "loading": "Getting the models ready",
@@ -48,6 +48,12 @@ def following(terminal: Terminal) -> Iterator[Callable[[Event], None]]:
                 display.update(task, completed=event.done, total=max(event.total, event.done + 1))
             case Notice():
                 terminal.note(("Note: ", "yellow"), event.text)
+            case RunStarted():
+                phase, best = "", ""
+                terminal.note((f"{event.optimizer}, seed {event.seed}", "bold"), f" ({event.number} of {event.total})")
+            case RunEnded():
+                score = "No score" if event.test is None else f"{event.test:.2f}"
+                terminal.note(f"  {score} on the sealed test, {event.measured} of {event.total} cases measured")
             case RoundEnded():
                 best = f", best {event.best:.2f}, frontier of {len(event.frontier)}"
             case CandidateJudged():

@@ -19,6 +19,7 @@ from burnish.skills.document import BODY, SkillFile
 
 FORMAT = 1
 MAX_BYTES = 64_000_000
+NO_EVIDENCE = "A comparison spends no look at the sealed cases, so it proves no candidate."
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,20 @@ class Evidence:
     fingerprint: Fingerprint
 
 
+def comparisons_aside(ledger: Ledger, skill: str, why: str) -> str:
+    """For a message that would puzzle someone who has only run a comparison."""
+    return f" {why}" if ledger.runs.of(skill, "comparison") else ""
+
+
 def find_run(ledger: Ledger, run: str | None, skill: str | None = None) -> StoredRun:
     """A finished run by its id or, given none, the skill's latest."""
     if run is None:
         found = next((stored for stored in ledger.runs.of(skill or "") if stored.status == "finished"), None)
         if found is None:
-            raise RefusedError(f"'{skill}' has no finished run. Start one with: burnish evolve {skill} --budget 200")
+            aside = comparisons_aside(ledger, skill or "", NO_EVIDENCE)
+            raise RefusedError(
+                f"'{skill}' has no finished run.{aside} Start one with: burnish evolve {skill} --budget 200"
+            )
         return found
     found = ledger.runs.get(run)
     if found is None or skill not in (None, found.skill):
@@ -42,6 +51,11 @@ def find_run(ledger: Ledger, run: str | None, skill: str | None = None) -> Store
             stored.id for name in ([skill] if skill else ledger.versions.skills()) for stored in ledger.runs.of(name)
         ]
         raise InputError(f"There is no run '{run}'{f' of {skill!r}' if skill else ''}. {suggestion(run, known[:10])}")
+    if found.kind != "evolution":
+        raise RefusedError(
+            f"Run {run} is {'part of ' if found.parent else ''}a comparison. {NO_EVIDENCE} "
+            f"Get one with: burnish evolve {found.skill} --optimizer NAME --budget {found.plan['options']['budget']}"
+        )
     if found.status != "finished":
         raise InputError(f"Run {run} is unfinished. Go on with: burnish evolve {found.skill} --resume")
     return found

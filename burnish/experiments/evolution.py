@@ -1,44 +1,43 @@
 """One recorded, resumable run on a workspace's skill."""
 
-import secrets
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import count
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from burnish.errors import BurnishError, InputError, RefusedError, StoppedError
 from burnish.experiments.dataset import Dataset, build_dataset
-from burnish.experiments.evidence import find_run
+from burnish.experiments.evidence import comparisons_aside, find_run
 from burnish.experiments.fingerprint import Fingerprint
 from burnish.experiments.forecast import Forecast, forecast, sealed_worst_case, size_of, warnings_for
 from burnish.experiments.proof import can_prove
 from burnish.experiments.report import Choice, Options, Plan, Report, Request, Rollouts
+from burnish.experiments.runs import (
+    Listener,
+    alone,
+    models_of,
+    new_run_id,
+    recording,
+    require_cases,
+    require_unchanged,
+    sealed_evaluator,
+    search_evaluator,
+)
 from burnish.experiments.stages import check_budget, choose, sealed_test
 from burnish.experiments.subject import Subject, by_role
 from burnish.files.atomic import write_atomically
 from burnish.models import Budget, Operation
 from burnish.optimizers import Problem, load_optimizer
-from burnish.optimizers.evaluator import Evaluator
 from burnish.records import (
     Candidate,
-    CandidateJudged,
     Case,
-    Event,
     Notice,
     Progress,
-    RoundEnded,
     Usage,
     digest,
     from_json,
 )
 from burnish.skills.document import BODY
-
-Listener = Callable[[Event], None]
 
 
 def dry_run(subject: Subject, request: Request) -> Forecast:
@@ -52,13 +51,13 @@ def dry_run(subject: Subject, request: Request) -> Forecast:
 
 def start(subject: Subject, request: Request, listener: Listener) -> Report:
     options = request.options(subject.sources)
-    with _alone(subject):
+    with alone(subject):
         return _begin(subject, options, listener, None)
 
 
 def retest(subject: Subject, request: Request, listener: Listener) -> Report:
     """Put the latest run's candidate to a new sealed test, on the cases as they are now, with no search."""
-    with _alone(subject):
+    with alone(subject):
         stored = find_run(subject.ledger, None, subject.name)
         plan, choice = from_json(Plan, stored.plan), from_json(Choice, stored.choice)
         if not choice.gained:
@@ -73,7 +72,7 @@ def _begin(subject: Subject, options: Options, listener: Listener, choice: Choic
     live, cases = subject.skill.live(), subject.file_cases()
     subject.guards.check_seed(subject.candidate(live).components)
     _check_cases(subject, build_dataset(subject, cases, live.number, store=False), options)
-    name = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+    name = new_run_id()
     plan = Plan(options, live.number, Fingerprint.of(subject, live, cases))
     run = _Run(subject, name, plan, build_dataset(subject, cases, live.number), listener)
     run.prepare(searching=choice is None)
@@ -84,19 +83,14 @@ def _begin(subject: Subject, options: Options, listener: Listener, choice: Choic
 def resume(subject: Subject, request: Request, listener: Listener) -> Report:
     """Go on with the skill's latest run. Of its options, only the caps may change."""
     given = request.given()
-    with _alone(subject):
+    with alone(subject):
         stored = next(iter(subject.ledger.runs.of(subject.name)), None)
         if stored is None or stored.status == "finished":
-            raise InputError(f"'{subject.name}' has no unfinished run. Leave out --resume to start one.")
+            aside = comparisons_aside(subject.ledger, subject.name, "Its comparison has `burnish compare --resume`.")
+            raise InputError(f"'{subject.name}' has no unfinished run.{aside} Leave out --resume to start one.")
         plan = from_json(Plan, stored.plan)
         options = replace(plan.options, **given)
-        changed = [f"--{name}" for name in given if name[:4] != "max_" and given[name] != getattr(plan.options, name)]
-        now = Fingerprint.of(subject, subject.skill.live(), subject.file_cases())
-        if changed := changed + plan.fingerprint.changes(now, resuming=True):
-            raise RefusedError(
-                f"Run {stored.id} cannot resume, because these changed: {'; '.join(changed)}. "
-                "Undo that, or leave out --resume to start a new run."
-            )
+        require_unchanged(subject, stored.id, plan.fingerprint, plan.options, given)
         plan = replace(plan, options=options)
         run = _Run(subject, stored.id, plan, from_json(Dataset, subject.ledger.runs.cases(stored.id)), listener)
         choice = from_json(Choice, stored.choice) if stored.choice else None
@@ -106,14 +100,14 @@ def resume(subject: Subject, request: Request, listener: Listener) -> Report:
 
 
 def retire(subject: Subject) -> tuple[Case, ...]:
-    with _alone(subject):
+    with alone(subject):
         sealed = build_dataset(subject, subject.file_cases(), subject.skill.live().number).test
         subject.ledger.splits.retire(subject.name)
         return sealed
 
 
 def resplit(subject: Subject) -> None:
-    if subject.ledger.runs.of(subject.name):
+    if subject.ledger.runs.of(subject.name) or subject.ledger.runs.of(subject.name, "comparison"):
         raise RefusedError(f"A search has seen the cases of '{subject.name}', so they cannot move between splits.")
     subject.ledger.splits.forget(subject.name)
 
@@ -130,19 +124,8 @@ def problem_of(subject: Subject, data: Dataset, live: Candidate, options: Option
     )
 
 
-@contextmanager
-def _alone(subject: Subject) -> Iterator[None]:
-    try:
-        lock = FileLock(subject.state_folder / f"evolve-{subject.name}.lock").acquire(timeout=0)
-    except Timeout:
-        raise RefusedError(f"'{subject.name}' is being evolved by another process.") from None
-    with lock:
-        yield
-
-
 def _check_cases(subject: Subject, data: Dataset, options: Options) -> None:
-    if data.shortage:
-        raise InputError(f"{subject.cases_path or subject.eval_folder / 'cases.jsonl'}: {data.shortage}")
+    require_cases(subject, data)
     check_budget(load_optimizer(options.optimizer, subject.root), options.budget, len(data.train), len(data.val))
 
 
@@ -153,11 +136,10 @@ class _Run:
         self._live = subject.candidate(self._version)
         self._listener = listener
         self._optimizer = load_optimizer(plan.options.optimizer, subject.root)
-        self._reflector = subject.reflector if "reflector" in plan.options.sources else None
-        self._models = [*subject.models(subject.judge, subject.sealed_judge), *filter(None, [self._reflector])]
+        self._models = models_of(subject, plan.options.sources)
         budget = Budget(plan.options.max_tokens, plan.options.max_cost)
         self._operation = Operation(name, subject.ledger.calls, budget, halts=True, resume=True)
-        self._event_numbers = count()
+        self._record = recording(subject, name, listener)
         self._reserved_for = 0
         self._started = time.monotonic()
 
@@ -191,15 +173,7 @@ class _Run:
 
     def _search(self) -> Choice:
         subject, data, options = self.subject, self.data, self.options
-        evaluator = Evaluator(
-            subject.runner,
-            subject.judge,
-            self._operation.at("search"),
-            subject.workers,
-            options.budget,
-            lambda done, total: self._listener(Progress("search", done, total)),
-            "search",
-        )
+        evaluator = search_evaluator(subject, self._operation, options.budget, self._listener)
         problem = problem_of(subject, data, self._live, options)
         return choose(self._optimizer, problem, evaluator, self._record, self._reserve)
 
@@ -212,14 +186,7 @@ class _Run:
                 path, subject.skill.parse(self._version.content).with_body(choice.candidate.components[BODY])
             )
         self._operation.budget.set_aside(Usage())
-        evaluator = Evaluator(
-            subject.runner,
-            subject.sealed_judge,
-            self._operation.at("test"),
-            subject.workers,
-            2 * len(data.test) + len(data.pinned),
-            lambda done, total: self._listener(Progress("test", done, total)),
-        )
+        evaluator = sealed_evaluator(subject, self._operation, 2 * len(data.test) + len(data.pinned), self._listener)
         proof = sealed_test(
             evaluator,
             self._live,
@@ -251,8 +218,3 @@ class _Run:
         if self._operation.budget.capped and (size := size_of(candidate)) > self._reserved_for:
             self._operation.budget.set_aside(sealed_worst_case(self.subject, self.data, size_of(self._live), size))
             self._reserved_for = size
-
-    def _record(self, event: Event) -> None:
-        if isinstance(event, CandidateJudged | RoundEnded):
-            self.subject.ledger.runs.put_event(self.name, next(self._event_numbers), event)
-        self._listener(event)

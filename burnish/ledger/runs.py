@@ -1,4 +1,4 @@
-"""Evolution runs, and what their searches emitted."""
+"""Evolutions and comparisons, and what their searches emitted."""
 
 import time
 from dataclasses import dataclass
@@ -7,10 +7,12 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, delete, insert, select, update
 
 from burnish.ledger.database import Database
-from burnish.ledger.schema import events, runs
+from burnish.ledger.schema import attachments, events, runs
 from burnish.records import CandidateJudged, RoundEnded, from_json
 
 RunStatus = Literal["running", "stopped", "finished"]
+RunKind = Literal["evolution", "comparison", "arm"]
+"""An `arm` run is one optimizer with one seed, within a comparison."""
 StoredEvent = CandidateJudged | RoundEnded
 _KINDS: dict[str, type[StoredEvent]] = {"CandidateJudged": CandidateJudged, "RoundEnded": RoundEnded}
 
@@ -19,6 +21,8 @@ _KINDS: dict[str, type[StoredEvent]] = {"CandidateJudged": CandidateJudged, "Rou
 class StoredRun:
     id: str
     skill: str
+    kind: RunKind
+    parent: str | None
     status: RunStatus
     """A run whose process was killed stays `running`."""
     plan: dict[str, Any]
@@ -31,8 +35,25 @@ class Runs:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, run: str, skill: str, plan: object, cases: object, choice: object) -> None:
-        values = {"id": run, "skill": skill, "plan": plan, "cases": cases, "choice": choice}
+    def add(
+        self,
+        run: str,
+        skill: str,
+        plan: object,
+        cases: object,
+        choice: object,
+        kind: RunKind = "evolution",
+        parent: str | None = None,
+    ) -> None:
+        values = {
+            "id": run,
+            "skill": skill,
+            "kind": kind,
+            "parent": parent,
+            "plan": plan,
+            "cases": cases,
+            "choice": choice,
+        }
         with self._database.write() as connection:
             connection.execute(insert(runs), {**values, "status": "running", "started_at": time.time()})
 
@@ -43,9 +64,23 @@ class Runs:
     def get(self, run: str) -> StoredRun | None:
         return next(iter(self._select(runs.c.id == run)), None)
 
-    def of(self, skill: str) -> list[StoredRun]:
+    def of(self, skill: str, kind: RunKind = "evolution") -> list[StoredRun]:
         """Newest first."""
-        return self._select(runs.c.skill == skill)
+        return self._select((runs.c.skill == skill) & (runs.c.kind == kind))
+
+    def within(self, comparison: str) -> list[StoredRun]:
+        """Oldest first."""
+        return self._select(runs.c.parent == comparison)[::-1]
+
+    def attach(self, run: str, name: str, content: object) -> None:
+        """Keep something with a run, in place of what had that name. Attachments are never exported to MLflow."""
+        with self._database.write() as connection:
+            connection.execute(delete(attachments).where(attachments.c.run == run, attachments.c.name == name))
+            connection.execute(insert(attachments), {"run": run, "name": name, "content": content})
+
+    def attachment(self, run: str, name: str) -> Any:
+        query = select(attachments.c.content).where(attachments.c.run == run, attachments.c.name == name)
+        return next((row.content for row in self._database.rows(query)), None)
 
     def cases(self, run: str) -> Any:
         return self._database.rows(select(runs.c.cases).where(runs.c.id == run))[0][0]

@@ -154,12 +154,22 @@ runs = Table(
     metadata,
     Column("id", Text, primary_key=True),
     Column("skill", Text, nullable=False, index=True),
+    Column("kind", Text, nullable=False),
+    Column("parent", Text, index=True),  # an arm's comparison
     Column("status", Text, nullable=False),
     Column("plan", Document, nullable=False),
     Column("cases", Document, nullable=False),
     Column("choice", Document),
     Column("report", Document),
     Column("started_at", Double, nullable=False),
+)
+
+attachments = Table(
+    "attachments",
+    metadata,
+    Column("run", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("content", Document, nullable=False),
 )
 
 events = Table(

@@ -45,6 +45,10 @@ class Evaluator:
         """By case id."""
         return self._table.setdefault((candidate.id, repeat), {})
 
+    def table(self) -> list[tuple[str, int, Rollout]]:
+        """Every rollout so far, after its candidate's id and its repeat."""
+        return [(*key, rollout) for key, row in self._table.items() for rollout in row.values()]
+
     def evaluate(self, candidate: Candidate, cases: Sequence[Case], repeat: int = 0) -> list[Rollout]:
         return self.fill([Cell(candidate, case, repeat) for case in cases])
 

@@ -15,6 +15,8 @@ from burnish.records.runs import (
     Progress,
     Rollout,
     RoundEnded,
+    RunEnded,
+    RunStarted,
 )
 
 __all__ = [
@@ -36,6 +38,8 @@ __all__ = [
     "Progress",
     "Rollout",
     "RoundEnded",
+    "RunEnded",
+    "RunStarted",
     "Shipped",
     "Source",
     "Split",

@@ -91,4 +91,23 @@ class RoundEnded:
     usage: dict[str, Usage]
 
 
-Event = Progress | Notice | CandidateJudged | RoundEnded
+@dataclass(frozen=True)
+class RunStarted:
+    """A comparison turns to one optimizer and seed. The events until `RunEnded` are that run's."""
+
+    optimizer: str
+    seed: int
+    number: int
+    total: int
+
+
+@dataclass(frozen=True)
+class RunEnded:
+    optimizer: str
+    seed: int
+    test: float | None
+    measured: int
+    total: int
+
+
+Event = Progress | Notice | CandidateJudged | RoundEnded | RunStarted | RunEnded

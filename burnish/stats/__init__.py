@@ -2,9 +2,11 @@
 
 from burnish.stats.intervals import Interval, mean_interval, pass_hat_k
 from burnish.stats.paired import MAX_LOOKS, cases_needed, detectable_gain, fewest_groups, look_alpha, p_value
+from burnish.stats.seeds import Estimate, seeded_difference, seeded_mean
 
 __all__ = [
     "MAX_LOOKS",
+    "Estimate",
     "Interval",
     "cases_needed",
     "detectable_gain",
@@ -13,4 +15,6 @@ __all__ = [
     "mean_interval",
     "p_value",
     "pass_hat_k",
+    "seeded_difference",
+    "seeded_mean",
 ]

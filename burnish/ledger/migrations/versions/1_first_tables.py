@@ -78,12 +78,14 @@ def upgrade() -> None:
         "runs",
         _key("id"),
         *_required(Double, "started_at"),
-        *_required(Text, "skill", "status", "plan"),
-        *_optional(Text, "choice", "report"),
+        *_required(Text, "skill", "kind", "status", "plan"),
+        *_optional(Text, "parent", "choice", "report"),
         *_required(Text, "cases"),
     )
+    op.create_table("attachments", _key("run"), _key("name"), *_required(Text, "content"))
     op.create_table("events", _key("run"), _key("number", Integer), *_required(Text, "kind", "event"))
     op.create_table("exports", _key("key"), *_required(Text, "mark"))
     op.create_index("ix_traces_skill", "traces", ["skill", "number"])
+    op.create_index("ix_runs_parent", "runs", ["parent"])
     for table, column in (("calls", "operation"), ("reviews", "state"), ("changes", "skill"), ("runs", "skill")):
         op.create_index(f"ix_{table}_{column}", table, [column])

@@ -1,0 +1,203 @@
+"""Runs a comparison, or goes on with one that stopped."""
+
+from dataclasses import replace
+from functools import partial
+
+from burnish.errors import InputError
+from burnish.experiments.comparison.meters import SharedCap, Stopwatch
+from burnish.experiments.comparison.plan import ComparisonPlan, ComparisonRequest, check_arms, checked_cases
+from burnish.experiments.comparison.results import ArmRun, Marks, Point, ScoreCell, Searched
+from burnish.experiments.comparison.summary import Record, anonymous, demos_in
+from burnish.experiments.dataset import Dataset, build_dataset
+from burnish.experiments.evolution import problem_of
+from burnish.experiments.fingerprint import Fingerprint
+from burnish.experiments.report import Options, Plan
+from burnish.experiments.runs import (
+    Listener,
+    alone,
+    models_of,
+    new_run_id,
+    recording,
+    require_unchanged,
+    sealed_evaluator,
+    search_evaluator,
+)
+from burnish.experiments.stages import choose
+from burnish.experiments.subject import Subject, by_role
+from burnish.models import Operation
+from burnish.optimizers import load_optimizer
+from burnish.optimizers.evaluator import Evaluator
+from burnish.records import (
+    Candidate,
+    CandidateJudged,
+    Event,
+    Progress,
+    RoundEnded,
+    RunEnded,
+    RunStarted,
+    Usage,
+    from_json,
+)
+from burnish.skills.document import BODY
+
+
+def start(subject: Subject, request: ComparisonRequest, listener: Listener) -> str:
+    """Returns the comparison's id."""
+    terms = request.terms(subject.sources)
+    with alone(subject):
+        checked_cases(subject, terms)
+        live, cases = subject.skill.live(), subject.file_cases()
+        models = {role: model.spec.model for role, model in by_role(models_of(subject, terms.sources)).items()}
+        plan = ComparisonPlan(terms, live.number, Fingerprint.of(subject, live, cases), models)
+        contest = _Contest(subject, new_run_id(), plan, build_dataset(subject, cases, live.number), listener)
+        contest.probe()
+        subject.ledger.runs.add(contest.name, subject.name, plan, contest.data, None, "comparison")
+        return contest.finish()
+
+
+def resume(subject: Subject, request: ComparisonRequest, listener: Listener) -> str:
+    """Go on with the skill's latest comparison. Of its terms, only the caps may change."""
+    given, runs = request.given(), subject.ledger.runs
+    with alone(subject):
+        stored = next(iter(runs.of(subject.name, "comparison")), None)
+        if stored is None or stored.status == "finished":
+            raise InputError(f"'{subject.name}' has no unfinished comparison. Leave out --resume to start one.")
+        plan, data = from_json(ComparisonPlan, stored.plan), from_json(Dataset, runs.cases(stored.id))
+        require_unchanged(subject, stored.id, plan.fingerprint, plan.options, given)
+        plan = replace(plan, options=replace(plan.options, **given))
+        check_arms(subject, plan.options, data)
+        contest = _Contest(subject, stored.id, plan, data, listener)
+        contest.probe()
+        runs.update(stored.id, status="running", plan=plan)
+        return contest.finish()
+
+
+class _Contest:
+    """Each search has a journal of its own, so no arm rides on another's replies. The sealed tests share one."""
+
+    def __init__(self, subject: Subject, name: str, plan: ComparisonPlan, data: Dataset, listener: Listener) -> None:
+        self.name, self.data = name, data
+        self._subject, self._plan, self._listener = subject, plan, listener
+        self._runs = subject.ledger.runs
+        self._live = subject.candidate(subject.skill.version(plan.version))
+        self._cap = SharedCap(plan.options.max_tokens, plan.options.max_cost)
+        self._shared = self._operation(name)
+        self._begun = {run.id: run for run in self._runs.within(name)}
+        # An operation charges the cap for its own journal, and only a search that was cut short needs one again.
+        self._cut_short = {run.id: self._operation(run.id) for run in self._begun.values() if not run.choice}
+        for run in self._begun.keys() - self._cut_short.keys():
+            self._cap.charge(sum(subject.ledger.calls.usage(run).values(), Usage()))
+
+    def probe(self) -> None:
+        self._listener(Progress("loading"))
+        self._shared.probe(models_of(self._subject, self._plan.options.sources))
+
+    def finish(self) -> str:
+        schedule, doing = self._plan.options.runs(), "the test of the live skill"
+        try:
+            self._test(self._live)
+            for number, options in enumerate(schedule, 1):
+                run, doing = f"{self.name}-{number}", f"{options.optimizer}, seed {options.seed}"
+                if run not in self._begun or self._begun[run].status != "finished":
+                    self._listener(RunStarted(options.optimizer, options.seed, number, len(schedule)))
+                    self._run(run, options)
+        except BaseException as error:
+            for stored in self._runs.within(self.name):
+                if stored.status == "running":
+                    self._runs.update(stored.id, status="stopped")
+            self._runs.update(self.name, status="stopped")
+            go_on = f"burnish compare {self._subject.name} --resume"
+            error.add_note(f"The comparison stopped in {doing}. Nothing is lost. Go on with: {go_on}")
+            raise
+        summary = replace(Record(self._subject.ledger, self.name).summary(), status="finished")
+        self._runs.update(self.name, status="finished", report=summary)
+        return self.name
+
+    def _run(self, run: str, options: Options) -> None:
+        if stored := self._begun.get(run):
+            self._runs.update(run, status="running")
+        else:
+            plan = Plan(options, self._plan.version, self._plan.fingerprint)
+            self._runs.add(run, self._subject.name, plan, (), None, "arm", self.name)
+        searched = from_json(Searched, stored.choice) if stored and stored.choice else self._search(run, options)
+        marks = self._test(Candidate({BODY: searched.text}))
+        result = ArmRun(
+            **vars(searched),
+            test=marks.mean,
+            pass_rate=marks.pass_rate,
+            measured=marks.measured,
+            total=len(marks.scores),
+        )
+        self._runs.update(run, status="finished", report=result)
+        self._listener(RunEnded(options.optimizer, options.seed, result.test, result.measured, result.total))
+
+    def _search(self, run: str, options: Options) -> Searched:
+        subject, resumed = self._subject, run in self._cut_short
+        operation = self._cut_short.pop(run, None) or self._operation(run)
+        optimizer = load_optimizer(options.optimizer, subject.root)  # a new one, which remembers no other seed
+        record, paid_before = recording(subject, run, self._listener), self._cap.spent.calls
+        events: list[Event] = []
+        watch = Stopwatch(self._runs.attachment(run, "seconds") or 0, partial(self._runs.attach, run, "seconds"))
+
+        def check_running() -> None:
+            """An optimizer may swallow the error that stopped its calls, and must not pass for finished."""
+            self._cap.check()
+            operation.check_running()
+
+        def listen(event: Event) -> None:
+            if resumed and self._cap.spent.calls == paid_before:
+                watch.discount()
+            if not isinstance(event, Progress):
+                check_running()
+                events.append(event)
+            record(event)
+
+        evaluator = search_evaluator(subject, operation, options.budget, listen)
+        with watch.saving():
+            choice = choose(optimizer, problem_of(subject, self.data, self._live, options), evaluator, listen)
+            check_running()
+            seconds = round(watch.seconds, 2)
+        searched = Searched(
+            optimizer=options.optimizer,
+            seed=options.seed,
+            run=run,
+            candidate=choice.candidate.id,
+            text=choice.candidate.components[BODY],
+            length=choice.candidate.size,
+            demos=demos_in(choice.candidate.components[BODY]),
+            validation=choice.validation.candidate,
+            rollouts=choice.rollouts,
+            usage=dict(operation.usage),
+            seconds=seconds,
+            resumed=resumed,
+            refused=sum(isinstance(event, CandidateJudged) and event.fate == "refused" for event in events),
+            trouble=choice.trouble,
+            curve=tuple(_point(event) for event in events if isinstance(event, RoundEnded)),
+        )
+        self._runs.attach(run, "scores", _score_table(evaluator))
+        self._runs.update(run, choice=searched)
+        return searched
+
+    def _test(self, candidate: Candidate) -> Marks:
+        """A text is tested once, whichever arms and seeds return it."""
+        if known := self._runs.attachment(self.name, f"marks/{candidate.id}"):
+            return from_json(Marks, known)
+        evaluator = sealed_evaluator(self._subject, self._shared, len(self.data.test), self._listener)
+        verdicts = [rollout.verdict for rollout in evaluator.evaluate(candidate, anonymous(self.data.test))]
+        marks = Marks(tuple(verdict.score for verdict in verdicts), sum(verdict.passed for verdict in verdicts))
+        self._runs.attach(self.name, f"marks/{candidate.id}", marks)
+        return marks
+
+    def _operation(self, name: str) -> Operation:
+        return Operation(name, self._subject.ledger.calls, self._cap, halts=True, resume=True)
+
+
+def _point(event: RoundEnded) -> Point:
+    return Point(event.rollouts, sum(usage.tokens for usage in event.usage.values()), event.best)
+
+
+def _score_table(evaluator: Evaluator) -> list[ScoreCell]:
+    return [
+        ScoreCell(name, r.case.id, r.case.split or "train", repeat, r.verdict.score, r.usage.tokens, r.usage.seconds)
+        for name, repeat, r in evaluator.table()
+    ]
