@@ -17,9 +17,11 @@ from burnish.experiments import evolution, promotion
 from burnish.experiments.calibration import Calibration, calibrate
 from burnish.experiments.changes import Difference, difference
 from burnish.experiments.comparison import running as comparing
+from burnish.experiments.comparison.forecast import ComparisonForecast, forecast_comparison
+from burnish.experiments.comparison.outputs import Outputs
 from burnish.experiments.comparison.plan import ComparisonRequest
 from burnish.experiments.comparison.results import Comparison, SealedScores
-from burnish.experiments.comparison.summary import find_comparison
+from burnish.experiments.comparison.summary import Record, find_comparison
 from burnish.experiments.evidence import evidence_of, find_run, write_bundle
 from burnish.experiments.forecast import Forecast
 from burnish.experiments.labels import Label, Rows, review_labels
@@ -157,21 +159,38 @@ class Workspace:
         max_tokens: int | None = None,
         max_cost: float | None = None,
         resume: bool = False,
+        report: Location | None = None,
+        csv: Location | None = None,
+        scores_csv: Location | None = None,
         on_event: Listener = _ignore,
     ) -> Comparison:
         """Give each optimizer `budget` rollouts for each seed, and test what it returns. The first is the reference."""
         given = ComparisonRequest(budget, optimizers, seeds, sources, max_tokens, max_cost)
+        subject, outputs = self._wiring.subject(skill), Outputs.checked(report, csv, scores_csv)
         begin = comparing.resume if resume else comparing.start
         with self._tracked(on_event) as listen:
-            return self.comparison(skill, begin(self._wiring.subject(skill), given, listen))
+            return outputs.write(self._comparison(skill, begin(subject, given, listen)), subject.state_folder)
 
-    def comparison(self, skill: str, run: str | None = None) -> Comparison:
-        """A stored comparison, by default the latest. An unfinished one has the seeds that every arm has run."""
-        return find_comparison(self._ledger, self._wiring.skill(skill).name, run).summary()
+    def dry_compare(self, skill: str, budget: int | None = None, **options: Any) -> ComparisonForecast:
+        """What `compare` would spend with the same options. No model is called."""
+        return forecast_comparison(self._wiring.subject(skill), ComparisonRequest(budget, **options))
+
+    def comparison(
+        self,
+        skill: str,
+        run: str | None = None,
+        *,
+        report: Location | None = None,
+        csv: Location | None = None,
+        scores_csv: Location | None = None,
+    ) -> Comparison:
+        """Read a comparison, by default the latest, and write its files again. It need not have finished."""
+        outputs = Outputs.checked(report, csv, scores_csv)
+        return outputs.write(self._comparison(skill, run), self._ledger.database.path.parent)
 
     def sealed_scores(self, skill: str, run: str | None = None) -> SealedScores:
         """A comparison's test scores as anonymous tables of seeds by cases, for `burnish.stats`."""
-        return find_comparison(self._ledger, self._wiring.skill(skill).name, run).sealed_scores()
+        return self._comparison(skill, run).sealed_scores()
 
     def labels(self, skill: str) -> list[Label]:
         """One for each review that was decided."""
@@ -263,6 +282,9 @@ class Workspace:
         if self.tracker.enabled:
             on_event(Progress("tracking"))
         self.tracker.follow()
+
+    def _comparison(self, skill: str, run: str | None) -> Record:
+        return find_comparison(self._ledger, self._wiring.skill(skill).name, run)
 
     def _gate(self, skill: str) -> SkillGate:
         self.tracker.soon()

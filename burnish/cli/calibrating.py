@@ -66,7 +66,7 @@ def calibrate(
 
 
 def _show(terminal: "Terminal", result: "Calibration") -> None:
-    from burnish.cli.views import spend
+    from burnish.pages.figures import spend
 
     terminal.say((f"{result.skill}: the judge against {result.labels} labels", "bold"), ", with 95% intervals")
     header = ["", "n", "agreement", "kappa", "recall", "false alarms", "consistent", "length bias"]
@@ -88,7 +88,7 @@ def _show(terminal: "Terminal", result: "Calibration") -> None:
 
 
 def _cells(name: str, row: "Accuracy") -> list[str]:
-    from burnish.cli.views import number
+    from burnish.pages.figures import number
 
     rates = map(_estimate, (row.agreement, row.kappa, row.recall, row.false_alarm_rate))
     return [name, str(row.measured), *rates, number(row.self_consistency), _estimate(row.length_bias)]

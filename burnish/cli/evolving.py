@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from burnish.cli.options import HERE, Json, MaxCost, MaxTokens, Skill, Sources, Where, enter, listed
+from burnish.cli.options import HERE, DryRun, Json, MaxCost, MaxTokens, Skill, Sources, Where, enter, listed
 from burnish.errors import InputError
 
 
@@ -43,7 +43,7 @@ def evolve(
     sources: Sources = None,
     max_tokens: MaxTokens = None,
     max_cost: MaxCost = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what it would spend, and call no model.")] = False,
+    dry_run: DryRun = False,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the run that was stopped.")] = False,
     retest: Annotated[bool, typer.Option("--retest", help="Test the latest candidate again, with no search.")] = False,
     where: Where = HERE,

@@ -17,6 +17,7 @@ Where = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print JSON alone on stdout.")]
 By = Annotated[str, typer.Option(metavar="NAME", help="Who decides. The default is your login name.")]
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why, for the record.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what it would spend, and call no model.")]
 MaxTokens = Annotated[int | None, typer.Option(metavar="N", help="Cap the tokens of every model together.")]
 MaxCost = Annotated[float | None, typer.Option(metavar="USD", help="Cap the cost of every model together.")]
 Sources = Annotated[

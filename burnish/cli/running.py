@@ -26,8 +26,9 @@ def run(
 ) -> None:
     """Generate through the gate: ship, retry, or hold for review."""
     from burnish.cli.terminal import one_line
-    from burnish.cli.views import number, why_held
+    from burnish.cli.views import why_held
     from burnish.files.cases import read_cases
+    from burnish.pages.figures import number
     from burnish.records import Shipped
 
     if (text is None) == (cases is None) or (cases and field):

@@ -1,6 +1,6 @@
 """Records as a person reads them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from burnish.cli.terminal import Terminal, one_line
 from burnish.experiments.changes import Difference
@@ -8,7 +8,8 @@ from burnish.experiments.forecast import Forecast
 from burnish.experiments.measurement import Measurement
 from burnish.experiments.report import Report
 from burnish.experiments.rubric_search import RubricReport
-from burnish.records import Attempt, HoldReason, Usage, Verdict
+from burnish.pages.figures import number, spend
+from burnish.records import Attempt, HoldReason, Verdict
 from burnish.skills.diff import DiffLine
 
 _DOUBTS = {
@@ -18,10 +19,6 @@ _DOUBTS = {
     "sources": "No draft was written.",
 }
 _COLOURS = {"pass": "green", "improved": "bold green", "fail": "red", "+": "green", "-": "red", "@": "dim"}
-
-
-def number(value: float | None) -> str:
-    return "-" if value is None else f"{value:.2f}"
 
 
 def why(verdict: Verdict) -> str:
@@ -43,13 +40,6 @@ def show_attempts(terminal: Terminal, attempts: Sequence[Attempt], clip: int | N
         terminal.say(f"  attempt {count}  ", verdict_label(attempt.verdict), f"  {why(attempt.verdict)}".rstrip())
         for line in (one_line(text, clip) if clip else text).splitlines():
             terminal.say((f"    {line}", "italic"))
-
-
-def spend(usage: Mapping[str, Usage]) -> str:
-    total = sum(usage.values(), Usage())
-    cost = "cost unknown" if total.cost is None else f"${total.cost:.4f}" if total.cost else "free"
-    roles = ", ".join(f"{role} {used.tokens:,}" for role, used in usage.items())
-    return f"{total.calls:,} calls, {total.tokens:,} tokens ({roles}), {cost}"
 
 
 def show_report(terminal: Terminal, report: Report | RubricReport) -> None:

@@ -30,6 +30,10 @@ class Dataset:
         return {"train": self.train, "val": self.val, "test": self.test}[name]
 
     @property
+    def sizes(self) -> dict[str, int]:
+        return {"train": len(self.train), "val": len(self.val), "test": len(self.test)}
+
+    @property
     def shortage(self) -> str | None:
         if self.train and self.val and self.test:
             return None

@@ -107,7 +107,7 @@ def retire(subject: Subject) -> tuple[Case, ...]:
 
 
 def resplit(subject: Subject) -> None:
-    if subject.ledger.runs.of(subject.name) or subject.ledger.runs.of(subject.name, "comparison"):
+    if subject.ledger.runs.all(subject.name):
         raise RefusedError(f"A search has seen the cases of '{subject.name}', so they cannot move between splits.")
     subject.ledger.splits.forget(subject.name)
 

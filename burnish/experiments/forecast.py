@@ -17,6 +17,7 @@ from burnish.stats import MAX_LOOKS, detectable_gain, fewest_groups, look_alpha
 TYPICAL_REPLY_TOKENS = 300
 TYPICAL_GROWTH_BYTES = 1000
 TOO_COARSE = 0.25
+UNPRICED = "A model has no known price, so --max-cost would be refused. Give it a `price`."
 
 
 @dataclass(frozen=True)
@@ -71,9 +72,11 @@ def warnings_for(subject: Subject, data: Dataset, options: Options) -> list[str]
     return warnings
 
 
-def forecast(subject: Subject, data: Dataset, live: Candidate, options: Options) -> Forecast:
-    size = size_of(live)
-    grown = size + TYPICAL_GROWTH_BYTES
+def typical_usage(
+    subject: Subject, data: Dataset, live: Candidate, options: Options, tested: Sequence[Case]
+) -> dict[str, Usage]:
+    """By role, of a search and then a sealed rollout on each of `tested`."""
+    grown = size_of(live) + TYPICAL_GROWTH_BYTES
     pool = [*data.train, *data.val]
     rounds = _sizes(subject, data, options).rounds
     sample = pool[:: max(1, len(pool) // 200)]
@@ -88,16 +91,22 @@ def forecast(subject: Subject, data: Dataset, live: Candidate, options: Options)
 
     draft = min(subject.runner.model.max_tokens, TYPICAL_REPLY_TOKENS)
     add(_worst_cases(subject, subject.judge, sample, grown, draft), options.budget / max(len(sample), 1))
-    add(_worst_cases(subject, subject.sealed_judge, [*data.test, *data.test, *data.pinned], grown, draft), 1)
+    add(_worst_cases(subject, subject.sealed_judge, tested, grown, draft), 1)
     if "reflector" in options.sources:
         add(
             [(subject.reflector, subject.reflector.worst_case(Reflection(subject.reflector).prompt_bytes(grown) // 2))],
             rounds,
         )
+    return usage
+
+
+def forecast(subject: Subject, data: Dataset, live: Candidate, options: Options) -> Forecast:
+    size, rounds = size_of(live), _sizes(subject, data, options).rounds
+    usage = typical_usage(subject, data, live, options, [*data.test, *data.test, *data.pinned])
     total, reserve = sum(usage.values(), Usage()), sealed_worst_case(subject, data, size, size)
     warnings, budget = warnings_for(subject, data, options), Budget(options.max_tokens, options.max_cost)
     if options.max_cost is not None and total.cost is None:
-        warnings.append("A model has no known price, so --max-cost would be refused. Give it a `price`.")
+        warnings.append(UNPRICED)
     elif cap := budget.shortfall(reserve):
         warnings.append(f"The sealed test's worst case passes {cap}, so the run would be refused.")
     elif cap := budget.shortfall(total + reserve):
@@ -106,7 +115,7 @@ def forecast(subject: Subject, data: Dataset, live: Candidate, options: Options)
     validated = _sizes(subject, data, options).validated
     return Forecast(
         subject.name,
-        {"train": len(data.train), "val": len(data.val), "test": len(data.test), "pinned": len(data.pinned)},
+        {**data.sizes, "pinned": len(data.pinned)},
         validated,
         sum(case.origin == "production" for case in data.test),
         {"search": options.budget, "test": 2 * len(data.test) + len(data.pinned)},

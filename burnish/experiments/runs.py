@@ -29,7 +29,7 @@ def alone(subject: Subject) -> Iterator[None]:
     try:
         lock = FileLock(subject.state_folder / f"evolve-{subject.name}.lock").acquire(timeout=0)
     except Timeout:
-        raise RefusedError(f"'{subject.name}' is being evolved by another process.") from None
+        raise RefusedError(f"'{subject.name}' is being evolved or compared by another process.") from None
     with lock:
         yield
 

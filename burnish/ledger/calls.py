@@ -8,7 +8,7 @@ from sqlalchemy import delete, insert, select, update
 
 from burnish.ledger.database import Database
 from burnish.ledger.schema import calls
-from burnish.records import Usage, from_json
+from burnish.records import Usage, from_json, total_by_role
 
 _INSERT = insert(calls).returning(calls.c.number)
 
@@ -47,7 +47,5 @@ class Calls:
 
     def usage(self, operation: str) -> dict[str, Usage]:
         """By role. A lost call counts at its worst case."""
-        totals: dict[str, Usage] = {}
-        for row in self._database.rows(select(calls.c.role, calls.c.usage).where(calls.c.operation == operation)):
-            totals[row.role] = totals.get(row.role, Usage()) + from_json(Usage, row.usage)
-        return totals
+        rows = self._database.rows(select(calls.c.role, calls.c.usage).where(calls.c.operation == operation))
+        return total_by_role({row.role: from_json(Usage, row.usage)} for row in rows)

@@ -68,6 +68,10 @@ class Runs:
         """Newest first."""
         return self._select((runs.c.skill == skill) & (runs.c.kind == kind))
 
+    def all(self, skill: str) -> list[StoredRun]:
+        """Of every kind, newest first."""
+        return self._select(runs.c.skill == skill)
+
     def within(self, comparison: str) -> list[StoredRun]:
         """Oldest first."""
         return self._select(runs.c.parent == comparison)[::-1]

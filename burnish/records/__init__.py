@@ -2,7 +2,20 @@
 
 from burnish.records.cases import Case, Source, Split, Turn
 from burnish.records.codec import digest, from_json, to_json
-from burnish.records.drafts import Attempt, Draft, Finding, Flag, Held, HoldReason, Shipped, Step, Trace, Usage, Verdict
+from burnish.records.drafts import (
+    Attempt,
+    Draft,
+    Finding,
+    Flag,
+    Held,
+    HoldReason,
+    Shipped,
+    Step,
+    Trace,
+    Usage,
+    Verdict,
+    total_by_role,
+)
 from burnish.records.runs import (
     EDIT_SOURCES,
     Candidate,
@@ -51,4 +64,5 @@ __all__ = [
     "digest",
     "from_json",
     "to_json",
+    "total_by_role",
 ]

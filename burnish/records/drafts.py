@@ -1,5 +1,6 @@
 """What a runner writes, what the judge says of it, and what the gate does."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -34,6 +35,14 @@ class Usage:
         return Usage(
             self.calls * times, self.input_tokens * times, self.output_tokens * times, cost, self.seconds * times
         )
+
+
+def total_by_role(parts: Iterable[Mapping[str, Usage]]) -> dict[str, Usage]:
+    totals: dict[str, Usage] = {}
+    for part in parts:
+        for role, usage in part.items():
+            totals[role] = totals.get(role, Usage()) + usage
+    return totals
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,11 @@ class Estimate:
     mean: float
     interval: Interval
     """95%, for new seeds on new cases. With one seed, it is for that seed alone."""
+
+    @property
+    def reading(self) -> Literal["ahead", "behind", "unclear"]:
+        """Of a difference: which side of zero the whole interval is on."""
+        return "ahead" if self.interval[0] > 0 else "behind" if self.interval[1] < 0 else "unclear"
 
 
 def seeded_mean(table: Table, groups: Sequence[int]) -> Estimate | None:

@@ -1,9 +1,9 @@
 """The cap and the clock, which must treat every arm alike however often a comparison stops."""
 
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from time import monotonic
 
 from burnish.errors import BudgetError, StoppedError
 from burnish.models import Budget
@@ -40,15 +40,15 @@ class Stopwatch:
 
     def __init__(self, earlier: float, save: Callable[[float], None]) -> None:
         self._earlier, self._save = earlier, save
-        self._started = time.monotonic()
+        self._started = monotonic()
 
     @property
     def seconds(self) -> float:
-        return self._earlier + time.monotonic() - self._started
+        return self._earlier + monotonic() - self._started
 
     def discount(self) -> None:
         """This stretch has only replayed so far, and an earlier one counted that work."""
-        self._started = time.monotonic()
+        self._started = monotonic()
 
     @contextmanager
     def saving(self) -> Iterator[None]:

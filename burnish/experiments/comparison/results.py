@@ -112,6 +112,11 @@ class Comparison:
     warnings: tuple[str, ...]
     report_path: str | None = None
 
+    @property
+    def roles(self) -> list[str]:
+        """Those that any search called."""
+        return list(dict.fromkeys(role for arm in self.arms.values() for role in arm.tokens_by_role))
+
 
 @dataclass(frozen=True)
 class Marks:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from burnish.errors import InputError
+from burnish.errors import BurnishError, InputError
 from burnish.experiments.comparison.meters import SharedCap, Stopwatch
 from burnish.experiments.comparison.plan import ComparisonPlan, ComparisonRequest, check_arms, checked_cases
 from burnish.experiments.comparison.results import ArmRun, Marks, Point, ScoreCell, Searched
@@ -145,18 +145,18 @@ class _Contest:
             operation.check_running()
 
         def listen(event: Event) -> None:
-            if resumed and self._cap.spent.calls == paid_before:
-                watch.discount()
             if not isinstance(event, Progress):
                 check_running()
                 events.append(event)
             record(event)
+            if resumed and self._cap.spent.calls == paid_before:
+                watch.discount()
 
         evaluator = search_evaluator(subject, operation, options.budget, listen)
         with watch.saving():
             choice = choose(optimizer, problem_of(subject, self.data, self._live, options), evaluator, listen)
             check_running()
-            seconds = round(watch.seconds, 2)
+            seconds = round(watch.seconds, 3)
         searched = Searched(
             optimizer=options.optimizer,
             seed=options.seed,
@@ -185,6 +185,10 @@ class _Contest:
         evaluator = sealed_evaluator(self._subject, self._shared, len(self.data.test), self._listener)
         verdicts = [rollout.verdict for rollout in evaluator.evaluate(candidate, anonymous(self.data.test))]
         marks = Marks(tuple(verdict.score for verdict in verdicts), sum(verdict.passed for verdict in verdicts))
+        if candidate.id == self._live.id and not marks.measured:
+            # Only the checks are named, since what they said may quote a sealed case.
+            broken = sorted({f.check for verdict in verdicts for f in verdict.findings if f.score is None})
+            raise BurnishError(f"No sealed case could be measured ({', '.join(broken)} failed), so no search began.")
         self._runs.attach(self.name, f"marks/{candidate.id}", marks)
         return marks
 

@@ -10,7 +10,7 @@ from burnish.experiments.comparison.results import Arm, ArmRun, Comparison, Live
 from burnish.experiments.dataset import Dataset
 from burnish.experiments.proof import MOST_UNMEASURED
 from burnish.ledger import Ledger
-from burnish.records import Candidate, Case, Usage, from_json
+from burnish.records import Candidate, Case, Usage, from_json, total_by_role
 from burnish.skills.document import BODY, SkillFile
 from burnish.skills.examples import split_examples
 from burnish.stats import seeded_difference, seeded_mean
@@ -82,10 +82,6 @@ class Record:
             text=text,
         )
         arms = {name: self._arm(name, scores) for name in terms.optimizers}
-        usage: dict[str, Usage] = {}
-        for run in (self._stored, *self._children):
-            for role, used in self._ledger.calls.usage(run.id).items():
-                usage[role] = usage.get(role, Usage()) + used
         return Comparison(
             run=self._stored.id,
             skill=self._stored.skill,
@@ -94,18 +90,18 @@ class Record:
             seeds=self._seeds,
             seeds_left=tuple(seed for seed in terms.seeds if seed not in self._seeds),
             reference=terms.optimizers[0],
-            cases={"train": len(self._data.train), "val": len(self._data.val), "test": len(self._data.test)},
+            cases=self._data.sizes,
             models=self._plan.models,
             live=live,
             arms=arms,
-            usage=usage,
+            usage=total_by_role(self._ledger.calls.usage(run.id) for run in (self._stored, *self._children)),
             warnings=tuple(self._warnings(live, arms)),
         )
 
     def _arm(self, name: str, scores: SealedScores) -> Arm:
         runs, table, reference = self._arms[name], scores.arms[name], self._plan.options.optimizers[0]
-        spent = sum((run.spent for run in runs), Usage())
-        roles = dict.fromkeys(role for run in runs for role in run.usage)
+        usage = total_by_role(run.usage for run in runs)
+        spent = sum(usage.values(), Usage())
         return Arm(
             **self._standing([run.candidate for run in runs], scores.groups),
             length=fmean(run.length for run in runs),
@@ -114,9 +110,9 @@ class Record:
             gain=seeded_difference(table, [scores.live], scores.groups),
             rollouts=fmean(run.rollouts for run in runs),
             tokens=spent.tokens / len(runs),
-            tokens_by_role={role: fmean(run.usage.get(role, Usage()).tokens for run in runs) for role in roles},
+            tokens_by_role={role: used.tokens / len(runs) for role, used in usage.items()},
             cost=None if spent.cost is None else spent.cost / len(runs),
-            seconds=fmean(run.seconds for run in runs),
+            seconds=round(fmean(run.seconds for run in runs), 3),
             runs=runs,
         )
 

@@ -24,10 +24,11 @@ def export(ledger: Ledger, order: dict[str, Any]) -> dict[str, Any]:
 
     places = [Destination(ledger, order["uri"], skill) for skill in ledger.versions.skills()]
     warnings = [warning for place in places for warning in export_versions(place)]
-    runs = sorted(
-        ((run, place) for place in places for run in ledger.runs.of(place.skill)), key=lambda r: r[0].started_at
-    )
-    pages = {run.id: export_run(place, run) for run, place in runs}
+    runs = [(run, place) for place in places for run in ledger.runs.all(place.skill)]
+    runs.sort(key=lambda pair: (pair[0].parent is not None, pair[0].started_at))  # parents before their children
+    exported = [(run, export_run(place, run)) for run, place in runs]
+    # The last page is the one that `burnish ui` opens, so it is never a child's.
+    pages = {run.id: page for run, page in sorted(exported, key=lambda pair: pair[0].parent is None)}
     settings = TrackingSettings(**order["settings"])
     traces = sum(export_traces(place, settings, order["most_traces"]) for place in places)
     return {"runs": pages, "traces": traces, "warnings": warnings}
