@@ -192,7 +192,7 @@ def test_single_test_scores_are_anonymous_and_for_python_alone(make, models, tmp
     assert sorted(scores.groups) == sorted([*range(10)] * 2)
     assert seeded_difference(scores.arms[KNOWS], scores.arms[IDLES], scores.groups) == result.arms[KNOWS].difference
     shown = json.dumps(burnish.records.to_json(result)) + "".join(path.read_text() for path in files.values())
-    assert not re.search(r"test-\d|Venue[345]\d", shown)
+    assert not re.search(r"\btest-\d|Venue[345]\d", shown)
     assert json.dumps(scores.live) not in shown
 
 

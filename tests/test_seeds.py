@@ -8,14 +8,14 @@ TRIALS = 500
 
 def draw(random, hardness, seeds, spread, size):
     """Pass or fail, with a true mean of 0.5. A seed shifts all its cases, and a group's cases go together."""
-    chances = 0.5 + hardness + random.uniform(-spread, spread, (seeds, 1))
+    chances = 0.5 + hardness + random.normal(0, spread, (seeds, 1))
     table = np.repeat(random.random(chances.shape) < chances, size, axis=1)
     return np.where(random.random(table.shape) < 0.05, np.nan, table)
 
 
 @pytest.mark.parametrize(
     ("seeds", "groups", "size", "spread"),
-    [(3, 100, 1, 0), (3, 100, 1, 0.1), (3, 300, 1, 0.25), (2, 100, 1, 0.25), (10, 15, 4, 0.05), (5, 30, 3, 0.25)],
+    [(3, 100, 1, 0), (3, 100, 1, 0.06), (3, 300, 1, 0.12), (2, 100, 1, 0.12), (10, 50, 4, 0.03), (5, 30, 3, 0.12)],
 )
 def test_intervals_cover_the_truth_whether_cases_or_seeds_vary(seeds, groups, size, spread):
     random, labels, means, differences = np.random.default_rng(0), np.repeat(range(groups), size), [], []
@@ -24,8 +24,8 @@ def test_intervals_cover_the_truth_whether_cases_or_seeds_vary(seeds, groups, si
         one, other = (draw(random, hardness, seeds, spread, size) for _ in range(2))
         means.append(seeded_mean(one, labels).interval)
         differences.append(seeded_difference(one, other, labels).interval)
-    assert 0.92 <= np.mean([low <= 0.5 <= high for low, high in means]) <= 0.995
-    assert 0.92 <= np.mean([low <= 0 <= high for low, high in differences]) <= 0.995
+    assert 0.93 <= np.mean([low <= 0.5 <= high for low, high in means]) <= 0.995
+    assert 0.93 <= np.mean([low <= 0 <= high for low, high in differences]) <= 0.995
 
 
 def test_more_cases_do_not_hide_seeds_that_disagree():

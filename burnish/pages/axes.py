@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from math import ceil, floor, log10
 
-MOST_STEPS = 5
+MOST_STEPS = 6
 
 
 @dataclass(frozen=True)

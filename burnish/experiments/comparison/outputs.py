@@ -57,7 +57,7 @@ def page_of(comparison: Comparison) -> str:
     runs = [run for arm in arms for run in arm.runs]
     scores = [
         *(end for row in (comparison.live, *arms) for end in row.interval or ()),
-        *(run.test for run in runs),
+        *(score for run in runs for score in (run.test, run.validation)),
         *(point.estimate for run in runs for point in run.curve),
     ]
     return render(
