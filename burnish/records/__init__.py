@@ -2,7 +2,20 @@
 
 from burnish.records.cases import Case, Source, Split, Turn
 from burnish.records.codec import digest, from_json, to_json
-from burnish.records.drafts import Attempt, Draft, Finding, Flag, Held, HoldReason, Shipped, Step, Trace, Usage, Verdict
+from burnish.records.drafts import (
+    Attempt,
+    Draft,
+    Finding,
+    Flag,
+    Held,
+    HoldReason,
+    Shipped,
+    Step,
+    Trace,
+    Usage,
+    Verdict,
+    total_by_role,
+)
 from burnish.records.runs import (
     EDIT_SOURCES,
     Candidate,
@@ -15,6 +28,8 @@ from burnish.records.runs import (
     Progress,
     Rollout,
     RoundEnded,
+    RunEnded,
+    RunStarted,
 )
 
 __all__ = [
@@ -36,6 +51,8 @@ __all__ = [
     "Progress",
     "Rollout",
     "RoundEnded",
+    "RunEnded",
+    "RunStarted",
     "Shipped",
     "Source",
     "Split",
@@ -47,4 +64,5 @@ __all__ = [
     "digest",
     "from_json",
     "to_json",
+    "total_by_role",
 ]
