@@ -11,7 +11,7 @@ from burnish.records import Candidate
 class TunedGepa:
     """Shows the reflector more failures than the defaults do, and spends less on validation."""
 
-    minibatch: int = 12
+    minibatch: int = 24
     validation: int = 40
     """The most validation cases to use."""
     parallel: int = 1
