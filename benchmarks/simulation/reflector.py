@@ -19,7 +19,7 @@ class Reflector:
         chance = Random(f"{self._seed} {self._asked[request]} {request}")  # whichever thread comes first
         thinking = prose(chance.random(), 60)
         if "new_instruction" in system:  # dspy.GEPA
-            skill = _tagged("current_instruction", request)[0]
+            skill = request.partition("\n")[2].partition("\n\n[[ ## ")[0]
             return json.dumps({"new_instruction": _rewritten(skill, self._changes(skill, request, chance))})
         if "Your output fields are:" in system:  # MIPROv2, whose proposer is shown no feedback
             name, basic = re.search(r"output fields are:\W+1\. `(\w+)", system)[1], _tagged("basic_instruction", request)
@@ -37,7 +37,7 @@ class Reflector:
         return json.dumps({"diagnosis": thinking, "edits": edits})
 
     def _for_protegi(self, wanted, skill, request, chance):
-        count = int(re.findall(r"(\d+) (?:different )?(?:criticism|gradient|rewrit|paraphras|new|reason)", request + " 1 new")[0])
+        count = int(re.search(r"a list of (\d+)", request)[1])
         if wanted == "gradients":
             faults = Counter(_FAULT.findall(request)).most_common(count)
             return [f"The answer often shows fault f{fault}. {prose(fault, 20)}" for fault, _ in faults]

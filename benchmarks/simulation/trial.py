@@ -56,6 +56,7 @@ def trial(optimizer, kind, seed, budget):
     models, texts, curve = _Models(world, seed), {}, []
     reflector = Model.of("reflector", dspy.BaseLM("simulated", engine=models))
     reflector.spec = ModelSpec(model="simulated", price={"input": 0, "output": 0})
+    reflector.backoff.patience = 0
 
     def listen(event):
         if isinstance(event, CandidateJudged):

@@ -32,7 +32,7 @@ class Prior(NamedTuple):
 
 CASE = Prior(0.5, 0.5, 0.2)
 GENERAL = Prior(K("SGM", -0.003), K("SG", 0.015), K("EG", 0.02))
-AIMED = Prior(K("SAM", 0.08), K("SA", 0.09), K("EA", 0.16))
+AIMED = Prior(K("SAM", 0.08), K("SA", 0.09), K("EA", 0.2))
 KINSHIP = K("RHO", 0.85)
 """The correlation of the shared parts of two edits made a round apart."""
 NOISE, NOISE_WEIGHT = 0.25, 10
@@ -62,6 +62,8 @@ class Credit:
         self._squares, self._moments = (np.pad(sums, (0, 2 * len(origins))) for sums in (self._squares, self._moments))
         sources, rounds = (np.array([origin[part] for origin in self._origins]) for part in (0, 1))
         kinship = (sources[:, None] == sources) * KINSHIP ** np.abs(rounds[:, None] - rounds)
+        lone = np.array([o[2] == 1 for o in self._origins])
+        kinship = kinship * np.where(lone[:, None] == lone, 1, K("CLASS", 1))
         cases, size = self._cases, len(self._moments)
         self._prior_mean, self._prior_precision = np.zeros(size), np.zeros((size, size))
         for part, prior, alike in (
@@ -71,6 +73,7 @@ class Credit:
         ):
             self._prior_mean[part] = prior.mean
             self._prior_precision[part, part] = np.linalg.inv(prior.shared**2 * alike + prior.own**2 * np.eye(len(alike)))
+        self._prior_mean[cases + 1 :: 2] *= np.where(lone, K("LONE", 1), K("MANY", 1))
         self._fit()
 
     def observe(self, cells: Sequence[tuple[Collection[int], int]], scores: Sequence[float]) -> None:

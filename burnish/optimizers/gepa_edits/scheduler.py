@@ -40,7 +40,7 @@ class _Run:
         self.random = np.random.default_rng(abs(search.random_seed))
         urgent = {trace.case.key for trace in search.traces} | {case.key for case in search.pinned}
         shuffled = [search.train[n] for n in self.random.permutation(len(search.train))]
-        self.train = sorted(shuffled, key=lambda case: case.key not in urgent)[: min(300, max(24, int(search.budget / K("WORK", 4))))]
+        self.train = sorted(shuffled, key=lambda case: case.key not in urgent)[: min(300, max(24, int(search.budget / K("WORK", 7))))]
         self.cases = [*self.train, *search.val]
         self.stock, self.credit = Stock(search), Credit(len(self.train))
         self.leader = self.stock.seed
@@ -62,13 +62,13 @@ class _Run:
         self.try_out(self.leader, [], min(self.left, int(size * K("FIRST", 1))))
         while self.left > 0:
             before = self.left
-            if self.left < K("END", 1.5) * size:
-                self.settle(self.left)
+            if self.left < K("END", 0.1) * search.budget:
+                self.settle(min(self.left, size))
             else:
                 due = self.due()
                 parent, evidence = self.leader, self.evidence()
                 asks = [partial(self.ask, source, each) for each in evidence for source in due]
-                settling = min(self.left - size, int(size * K("SETTLE", 1) * (1 + K("LATE", 0) * (0.5 - self.left / search.budget))))
+                settling = min(self.left - size, int(size * K("SETTLE", 0.6) * (1 + K("LATE", 0) * (0.5 - self.left / search.budget))))
                 jobs = [*asks, partial(self.settle, settling)]
                 *answers, _ = in_order(lambda job: job(), jobs, search.workers, search.caller.operation.stopping)
                 new = self.admit([edit for edits in answers for edit in edits], parent, evidence)
@@ -84,7 +84,7 @@ class _Run:
             until, pause = self.rest.get(source, (0, 0))
             if (batch := self.batch.pop(source, None)) is not None:
                 won = np.maximum(self.credit.gains - self.prices, 0)[batch].sum()
-                pause = 0 if won > K("WON", 0.02) else max(1, min(2 * pause, K("PAUSE", 4)))
+                pause = 0 if won > K("WON", 0.005) else max(1, min(2 * pause, K("PAUSE", 4)))
                 until = self.search.round + pause
                 self.rest[source] = until, pause
             if until <= self.search.round:
@@ -128,8 +128,8 @@ class _Run:
             mean = float(reach[seen].mean())
             self.reach.append(np.where(seen, reach, mean))
             new.append(len(self.reach) - 1)
-        self.credit.add_edits([(self.stock.edits[n].source, self.search.round) for n in new], np.array([self.reach[n] for n in new]).reshape(-1, len(self.train)))
-        self.prices = np.array([PRICE * math.sqrt(max(50, len(e.text) + len(e.old) * (1 if e.action == "example" else -1) if e.action != "rewrite" else 0) / 100) for e in self.stock.edits])
+        self.credit.add_edits([(self.stock.edits[n].source, self.search.round, len(self.stock.edits[n].cases)) for n in new], np.array([self.reach[n] for n in new]).reshape(-1, len(self.train)))
+        self.prices = np.array([PRICE * math.sqrt(max(50, len(e.text) + len(e.old) * (1 if e.action == "example" else -1) if e.action != "rewrite" else 0) / 100) ** K("POW", 1) for e in self.stock.edits])
         for source in {edit.source for edit in edits}:
             self.batch[source] = [n for n in new if self.stock.edits[n].source == source]
         return new
@@ -143,7 +143,7 @@ class _Run:
     def try_out(self, variant: Variant, new: Sequence[int], count: int) -> None:
         staleness = np.argsort(np.argsort(self.last_run, kind="stable"), kind="stable") / len(self.train)
         aimed = sum((self.reach[n][: len(self.train)] for n in new if n in variant.edits), np.zeros(len(self.train)))
-        order = np.argsort(staleness - K("AIM", 0.5) * np.minimum(aimed, 1), kind="stable")
+        order = np.argsort(staleness - K("AIM", 0.8) * np.minimum(aimed, 1), kind="stable")
         self.run([(variant, int(case)) for case in order if self.fair(variant, case)][:count])
 
     def fair(self, variant: Variant, case: int) -> bool:
@@ -159,7 +159,7 @@ class _Run:
         stakes[list(self.dropped)] = 0
         variants = []
         for _ in range(VARIANTS // 2):
-            luck = self.random.standard_normal(len(margins)) * credit.doubts * K("TEMP", 1)
+            luck = self.random.standard_normal(len(margins)) * credit.doubts * K("TEMP", 1.6)
             variants += [self.stock.variant(self.ranked(credit.gains + sign * luck), self.leader) for sign in (1, -1)]
         cells = [(variant, case) for variant in variants for case in range(len(self.train)) if self.fair(variant, case)]
         self.run([cells[n] for n in credit.most_telling([(v.edits, case) for v, case in cells], stakes, count)])
@@ -177,7 +177,7 @@ class _Run:
             if n not in self.dropped:
                 self.dropped.add(int(n))
                 self.search.proposer.remember(self.stock.edits[n], "it did not help")
-        self.leader = self.stock.variant(self.ranked(credit.gains), self.leader)
+        self.leader = self.stock.variant(self.ranked(credit.gains - K("KAPPA", 0) * credit.doubts), self.leader)
 
     def play_off(self) -> Candidate:
         search, credit = self.search, self.credit
