@@ -33,7 +33,7 @@ class Recorded:
 def replay(votes, rule):
     recorded, model = (
         Recorded(votes),
-        SimpleNamespace(concurrency=1, takes_samples=False, spec=SimpleNamespace(is_local=False)),
+        SimpleNamespace(concurrency=1, takes_samples=False, spec=SimpleNamespace(is_small=False)),
     )
     return Poll([model], rule, recorded, "", "").take(BALLOT)["q"].score, recorded.calls
 

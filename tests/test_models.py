@@ -194,3 +194,9 @@ def test_only_real_keys_are_masked_and_a_masked_draft_does_not_ship(make, models
     assert workspace.run(SKILL, INPUT).output == "ORDER BY created_at"
     models.writer = lambda request: f"Use {KEY}"
     assert "contains a key" in workspace.run(SKILL, INPUT).verdict.feedback
+
+
+@pytest.mark.parametrize("small", [False, True])
+def test_only_a_model_marked_small_is_held_to_a_schema(make, server, small):
+    make(body=GOOD_BODY, checks=[RUBRIC], model={"small": small}).run(SKILL, INPUT)
+    assert {"response_format" in request.body for request in server.requests if request.model == "judge"} == {small}

@@ -55,21 +55,21 @@ def excerpts(judging: Judging) -> Excerpts:
 
 
 def room_of(panel: Sequence[Model]) -> int:
-    """How many characters of sources one call shows. An embedded model reads slowly, and has a small context."""
-    return min(min(LOCAL_ROOM, model.spec.context) if model.spec.is_local else ROOM for model in panel)
+    """How many characters of sources one call shows. A small model reads slowly, and has a small context."""
+    return min(min(LOCAL_ROOM, model.spec.context) if model.spec.is_small else ROOM for model in panel)
 
 
 def sittings(checks: Mapping[str, ModelCheck], judging: Judging, panel: Sequence[Model]) -> list[list[str]]:
     """The names of the checks that share calls, so that the sources and the draft are paid for once.
 
-    They share only if they vote alike and may see the same fields. An embedded model gets one check at a time.
+    They share only if they vote alike and may see the same fields. A small model gets one check at a time.
     """
     groups: list[tuple[object, set[str], list[str]]] = []
     for name, check in checks.items():
         fields = set(check.required_fields) - {"sources"}
         kind, keys = (check.votes, check.rule, check.search_votes, fields), set(check.ballot(judging).asks)
         group = next((group for group in groups if group[0] == kind and not group[1] & keys), None)
-        if group is None or any(model.spec.is_local for model in panel):
+        if group is None or any(model.spec.is_small for model in panel):
             groups.append(group := (kind, set(), []))
         group[1].update(keys)
         group[2].append(name)

@@ -155,7 +155,7 @@ class Poll:
     def _ask(self, ballot: Ballot, number: int, most: int = 1, note: str = "") -> list[dict[str, Any] | Exception]:
         model, caller = self.panel[number % len(self.panel)], self.caller.at("vote", number)
         system, user = wording(ballot, self.request, self.draft)
-        asked = model, system, [Turn("user", user + note)], _schema(ballot) if model.spec.is_local else None
+        asked = model, system, [Turn("user", user + note)], _schema(ballot) if model.spec.is_small else None
         try:
             replies = caller.sample(*asked, most) if self.rule.votes > 1 else [caller.ask(*asked)]
         except ModelError as error:

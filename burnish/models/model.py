@@ -93,7 +93,7 @@ class Model:
     def request(
         self, system: str | None, turns: Sequence[Turn], schema: dict[str, Any] | None = None, *, sampled: bool = False
     ) -> Any:
-        """The embedded model is held to `schema`. Others are only asked for it, as servers differ in what they take."""
+        """A small model is held to `schema`. Others are only asked for it, as servers differ in what they take."""
         from dspy.adapters.base import Prompt
         from dspy.clients.requests import build_request
         from dspy.lm15 import Message
@@ -104,7 +104,7 @@ class Model:
         temperature = self.lm.kwargs.get("temperature")
         if sampled and not temperature and (temperature == 0 or not self._reasons):
             options["temperature"] = VOTING_TEMPERATURE
-        if schema and self.spec.is_local:
+        if schema and self.spec.is_small:
             options["response_format"] = {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
         return build_request(self.lm, Prompt(tuple(messages), system or None), options)
 

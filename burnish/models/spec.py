@@ -37,10 +37,17 @@ class ModelSpec(Settings):
     concurrency: int | None = Field(None, ge=1)
     context: int = Field(8192, ge=256)
     quantization: Literal["Q8_0", "Q4_0", "F16"] = "Q8_0"
+    small: bool = False
+    """For a small model on your own server, which must take a JSON schema as `response_format`."""
 
     @property
     def is_local(self) -> bool:
         return self.model.startswith("local/")
+
+    @property
+    def is_small(self) -> bool:
+        """Such a model gets shorter requests, and its replies are held to a schema."""
+        return self.small or self.is_local
 
     @property
     def server(self) -> str | None:

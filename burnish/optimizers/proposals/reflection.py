@@ -31,7 +31,7 @@ def _closed(**properties: Any) -> dict[str, Any]:
 
 
 def _schema(text: str) -> dict[str, Any]:
-    """The embedded model is held to this, so it can quote only lines that the instructions have."""
+    """A small model is held to this, so it can quote only lines that the instructions have."""
     rule = {"type": "string", "minLength": 15, "maxLength": LOCAL_RULE_CHARS}
     forms = [_closed(action={"const": "add"}, text=rule)]
     if lines := list(dict.fromkeys(line.strip() for line in text.splitlines() if line.strip()))[-40:]:
@@ -55,8 +55,8 @@ class _Reflection(BaseModel):
 class Reflection:
     def __init__(self, model: Model) -> None:
         self._model = model
-        # An embedded model reads slowly, and has a small context.
-        self._failures, self._passes, self._clip = (3, 0, 300) if model.spec.is_local else (10, 2, 3000)
+        # A small model reads slowly, and has a small context.
+        self._failures, self._passes, self._clip = (3, 0, 300) if model.spec.is_small else (10, 2, 3000)
 
     def prompt_bytes(self, skill_bytes: int) -> int:
         """About the most that a request holds."""
@@ -84,7 +84,7 @@ class Reflection:
             old = "" if change.action == "add" else change.old or ""
             # A name or a phrase from a case is no rule, and nor is what the skill says already.
             empty = change.action == "add" and is_excerpt(as_rule(text), [evidence.text, *specifics])
-            clipped = self._model.spec.is_local and len(text) >= LOCAL_RULE_CHARS  # the schema ended it mid-word
+            clipped = self._model.spec.is_small and len(text) >= LOCAL_RULE_CHARS  # the schema ended it mid-word
             # Wording from one case fits that case alone. Wording from several is the very fault to name.
             sharing = sum(shares_phrase(text, other, COPIED_WORDS, unless_in=evidence.text) for other in specifics)
             if not (empty or clipped or sharing == 1 < len(specifics)):
