@@ -1,0 +1,1 @@
+"""The optimizers on real models and public data, a run at a time."""
