@@ -86,7 +86,7 @@ def resume(subject: Subject, request: Request, listener: Listener) -> Report:
     with alone(subject):
         stored = next(iter(subject.ledger.runs.of(subject.name)), None)
         if stored is None or stored.status == "finished":
-            aside = comparisons_aside(subject.ledger, subject.name, "Its comparison has `burnish compare --resume`.")
+            aside = comparisons_aside(subject.ledger, subject.name, "A comparison takes `burnish compare --resume`.")
             raise InputError(f"'{subject.name}' has no unfinished run.{aside} Leave out --resume to start one.")
         plan = from_json(Plan, stored.plan)
         options = replace(plan.options, **given)
@@ -107,7 +107,7 @@ def retire(subject: Subject) -> tuple[Case, ...]:
 
 
 def resplit(subject: Subject) -> None:
-    if subject.ledger.runs.of(subject.name) or subject.ledger.runs.of(subject.name, "comparison"):
+    if subject.ledger.runs.all(subject.name):
         raise RefusedError(f"A search has seen the cases of '{subject.name}', so they cannot move between splits.")
     subject.ledger.splits.forget(subject.name)
 
