@@ -6,6 +6,7 @@ Several processes may run at once: each takes the runs that no other has.
 """
 
 import argparse
+import logging
 import re
 import sys
 import time
@@ -93,6 +94,7 @@ def main(arguments=None):
     parser.add_argument("--work", type=Path, default=Path(".burnish/real"), help="where the workspaces go")
     parser.add_argument("--table", action="store_true", help="only print the runs that are finished")
     given = parser.parse_args(arguments)
+    logging.getLogger("dspy.clients.lm").setLevel(logging.ERROR)  # a warning for each draft that is cut off
     results = results_file(given)
     if not given.table:
         try:
