@@ -28,9 +28,9 @@ class _Engine:
 
     def __getattr__(self, name: str) -> Any:
         """Adapters ask the engine what the model can do. DSPy does not know that the embedded one takes a schema."""
-        if name == "supports_response_schema" and self._model.spec.is_local:
+        if name == "supports_response_schema" and self._model.spec.is_small:
             return True
-        if name == "supported_params" and self._model.spec.is_local:
+        if name == "supported_params" and self._model.spec.is_small:
             return {*self._model.lm.supported_params, "response_format"}
         if name.startswith(("supports_", "supported_")):
             return getattr(self._model.lm, name)

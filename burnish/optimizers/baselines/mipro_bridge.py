@@ -116,7 +116,7 @@ class MiproBridge(dspy.MIPROv2):  # type: ignore[misc]
     def _propose_instructions(self, program: Any, *args: Any, **kwargs: Any) -> Any:
         proposer = partial(_Proposer, self._search, self._reflector)
         # The embedded model is held to a schema under this adapter, and seldom keeps to the default one's form.
-        adapter = dspy.JSONAdapter() if self._search.reflector.spec.is_local else dspy.settings.adapter
+        adapter = dspy.JSONAdapter() if self._search.reflector.spec.is_small else dspy.settings.adapter
         with (
             self._reflector.in_use(),
             dspy.context(adapter=adapter),

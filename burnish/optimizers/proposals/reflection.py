@@ -36,7 +36,7 @@ def _closed(**properties: Any) -> dict[str, Any]:
 
 
 def _schema(text: str, most: int) -> dict[str, Any]:
-    """The embedded model is held to this, so it can quote only lines that the instructions have."""
+    """A small model is held to this, so it can quote only lines that the instructions have."""
     rule = {"type": "string", "minLength": 15, "maxLength": LOCAL_RULE_CHARS}
     forms = [_closed(action={"const": "add"}, text=rule)]
     if lines := list(dict.fromkeys(line.strip() for line in text.splitlines() if line.strip()))[-40:]:
@@ -66,9 +66,9 @@ class _Reflection(BaseModel):
 class Reflection:
     def __init__(self, model: Model) -> None:
         self._model = model
-        # An embedded model reads slowly, and has a small context.
-        self._failures, self._passes, self._clip = (3, 0, 300) if model.spec.is_local else (16, 2, 3000)
-        self._most_edits = 3 if model.spec.is_local else 6
+        # A small model reads slowly, and has a small context.
+        self._failures, self._passes, self._clip = (3, 0, 300) if model.spec.is_small else (16, 2, 3000)
+        self._most_edits = 3 if model.spec.is_small else 6
 
     def prompt_bytes(self, skill_bytes: int) -> int:
         """About the most that a request holds."""
@@ -98,7 +98,7 @@ class Reflection:
             old = "" if change.action in ("add", "rewrite") else change.old or ""
             # A name or a phrase from a case is no rule, and nor is what the skill says already.
             empty = change.action == "add" and is_excerpt(as_rule(text), [evidence.text, *specifics])
-            clipped = self._model.spec.is_local and len(text) >= LOCAL_RULE_CHARS  # the schema ended it mid-word
+            clipped = self._model.spec.is_small and len(text) >= LOCAL_RULE_CHARS  # the schema ended it mid-word
             # Wording from one case fits that case alone. Wording from several is the very fault to name.
             sharing = sum(shares_phrase(text, other, COPIED_WORDS, unless_in=evidence.text) for other in specifics)
             if not (empty or clipped or sharing == 1 < len(specifics)):
@@ -124,7 +124,7 @@ class Reflection:
         if tried := [(edit, why) for edit, why in setbacks if edit.source == "reflector"][-self._failures :]:
             listed = "\n".join(f"- {edit.action}: {self._cut(edit.text or edit.old)} ({why})" for edit, why in tried)
             parts.append(f"These edits were tried already. Propose others.\n{listed}")
-        parts += [_REWRITE] if evidence.may_rewrite and not self._model.spec.is_local else []
+        parts += [_REWRITE] if evidence.may_rewrite and not self._model.spec.is_small else []
         return "\n\n".join([*parts, _TASK.format(self._most_edits)])
 
     def _show(self, evidence: Evidence, rollout: Rollout) -> str:
