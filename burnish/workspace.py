@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import date
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -136,11 +137,16 @@ class Workspace:
         max_cost: float | None = None,
         resume: bool = False,
         retest: bool = False,
+        candidate: str | None = None,
         on_event: Listener = _ignore,
     ) -> Report:
-        """Search, and then prove the best candidate on the sealed cases. Nothing goes live until `promote`."""
+        """Search, and then prove the best candidate on the sealed cases. Nothing goes live until `promote`.
+
+        `candidate` names one on the latest run's frontier, to test with no search.
+        """
         given = Request(budget, seed, optimizer, sources, max_tokens, max_cost)
-        begin = evolution.resume if resume else evolution.retest if retest else evolution.start
+        again = partial(evolution.retest, candidate=candidate)
+        begin = evolution.resume if resume else again if retest or candidate is not None else evolution.start
         with self._tracked(on_event) as listen:
             return begin(self._wiring.subject(skill), given, listen)
 

@@ -22,7 +22,10 @@ class Reflector:
             skill = request.partition("\n")[2].partition("\n\n[[ ## ")[0]
             return json.dumps({"new_instruction": _rewritten(skill, self._changes(skill, request, chance))})
         if "Your output fields are:" in system:  # MIPROv2, whose proposer is shown no feedback
-            name, basic = re.search(r"output fields are:\W+1\. `(\w+)", system)[1], _tagged("basic_instruction", request)
+            name, basic = (
+                re.search(r"output fields are:\W+1\. `(\w+)", system)[1],
+                _tagged("basic_instruction", request),
+            )
             return f"<{name}>{' '.join([*basic[:1], thinking[:100]])}</{name}>"
         skill = _tagged("instructions", request)[0]
         if asked := re.search(r'key "(gradients|rewrites|paraphrases)"', request):

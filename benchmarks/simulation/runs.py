@@ -36,7 +36,9 @@ class Runs:
             if self._journal:
                 with self._journal.open("a", encoding="utf-8") as file:
                     print(json.dumps([key, self._done[key]]), file=file)
-        return [[_last_within(self._done[key], budget) for key, budget in zip(row, budgets, strict=True)] for row in keys]
+        return [
+            [_last_within(self._done[key], budget) for key, budget in zip(row, budgets, strict=True)] for row in keys
+        ]
 
     def scores(self, optimizer, kind, seeds, budgets):
         return np.array([[point.score for point in row] for row in self.points(optimizer, kind, seeds, budgets)])

@@ -38,7 +38,8 @@ def evolve(
     budget: Annotated[int | None, typer.Option(metavar="N", help="The most rollouts that the search may use.")] = None,
     seed: Annotated[int | None, typer.Option(metavar="S", help="The random seed. The default is 0.")] = None,
     optimizer: Annotated[
-        str | None, typer.Option(metavar="O", help="gepa, the default, or your own package.module:Class.")
+        str | None,
+        typer.Option(metavar="O", help="gepa-edits, the default; any that `compare` runs; or package.module:Class."),
     ] = None,
     sources: Sources = None,
     max_tokens: MaxTokens = None,
@@ -46,15 +47,18 @@ def evolve(
     dry_run: DryRun = False,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the run that was stopped.")] = False,
     retest: Annotated[bool, typer.Option("--retest", help="Test the latest candidate again, with no search.")] = False,
+    candidate: Annotated[
+        str | None, typer.Option(metavar="ID", help="Test this one from the latest run's frontier, with no search.")
+    ] = None,
     where: Where = HERE,
     as_json: Json = False,
 ) -> None:
     """Search for a better skill, then test it on the sealed cases."""
     from burnish.cli.progress import following
-    from burnish.cli.views import show_forecast, show_report
+    from burnish.cli.views import show_forecast, show_frontier, show_report
 
-    if dry_run + resume + retest > 1:
-        raise InputError("Give only one of --dry-run, --resume and --retest.")
+    if dry_run + resume + (retest or candidate is not None) > 1:
+        raise InputError("Give only one of --dry-run, --resume, and --retest or --candidate.")
     workspace, terminal = enter(where, as_json)
     options: dict[str, Any] = {"seed": seed, "optimizer": optimizer, "sources": listed(sources)}
     options |= {"max_tokens": max_tokens, "max_cost": max_cost}
@@ -62,10 +66,13 @@ def evolve(
         forecast = workspace.dry_run(skill, budget, **options)
         return terminal.json(forecast) if as_json else show_forecast(terminal, forecast)
     with following(terminal) as show:
-        report = workspace.evolve(skill, budget, resume=resume, retest=retest, on_event=show, **options)
+        report = workspace.evolve(
+            skill, budget, resume=resume, retest=retest, candidate=candidate, on_event=show, **options
+        )
     if as_json:
         return terminal.json(report)
     show_report(terminal, report)
+    show_frontier(terminal, report)
     if report.outcome == "improved":
         terminal.say(f"Read it with `{terminal.command('diff', skill)}`, then `{terminal.command('promote', skill)}`.")
     elif report.test.more_cases:

@@ -56,7 +56,7 @@ def following(terminal: Terminal) -> Iterator[Callable[[Event], None]]:
                 terminal.note(f"  {score} on the sealed test, {event.measured} of {event.total} cases measured")
             case RoundEnded():
                 best = f", best {event.best:.2f}, frontier of {len(event.frontier)}"
-            case CandidateJudged():
+            case CandidateJudged() if event.fate != "tried":
                 detail = one_line(event.reason, 100) if event.score is None else f"{event.score:.2f} on validation"
                 fate = (f"{event.fate:<9}", _COLOURS[event.fate])
                 terminal.note(f"  round {event.round:<3}{event.source or '':<10}", fate, detail)

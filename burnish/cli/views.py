@@ -65,6 +65,18 @@ def show_report(terminal: Terminal, report: Report | RubricReport) -> None:
         terminal.say(f"  Candidate    {report.candidate_path}")
 
 
+def show_frontier(terminal: Terminal, report: Report) -> None:
+    """Only where it offers a choice."""
+    live = next((one.score for one in report.frontier if one.role == "live"), report.validation.live or 0)
+    if not any(one.role == "other" and one.score > live for one in report.frontier):
+        return
+    terminal.say("  Frontier     on the validation cases, with the tokens and seconds of one draft")
+    for one in report.frontier:
+        figures = f"{one.score:.2f}  {one.tokens:6,.0f} tokens  {one.seconds:5.2f} s  best on {one.best_on} cases"
+        terminal.say(f"    {one.id}  {figures}", ("" if one.role == "other" else f"  {one.role}", "bold"))
+    terminal.say(f"To prove another, run `{terminal.command('evolve', report.skill, '--candidate', 'ID')}`.")
+
+
 def show_forecast(terminal: Terminal, forecast: Forecast) -> None:
     terminal.say("No model was called.")
     terminal.say(f"  Cases     {', '.join(f'{count} {name}' for name, count in forecast.cases.items())}")

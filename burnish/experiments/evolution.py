@@ -11,7 +11,7 @@ from burnish.experiments.evidence import comparisons_aside, find_run
 from burnish.experiments.fingerprint import Fingerprint
 from burnish.experiments.forecast import Forecast, forecast, sealed_worst_case, size_of, warnings_for
 from burnish.experiments.proof import can_prove
-from burnish.experiments.report import Choice, Options, Plan, Report, Request, Rollouts
+from burnish.experiments.report import Choice, Finalist, Options, Plan, Report, Request, Rollouts
 from burnish.experiments.runs import (
     Listener,
     alone,
@@ -28,6 +28,7 @@ from burnish.experiments.subject import Subject, by_role
 from burnish.files.atomic import write_atomically
 from burnish.models import Budget, Operation
 from burnish.optimizers import Problem, load_optimizer
+from burnish.optimizers.frontier import Standing
 from burnish.records import (
     Candidate,
     Case,
@@ -55,11 +56,13 @@ def start(subject: Subject, request: Request, listener: Listener) -> Report:
         return _begin(subject, options, listener, None)
 
 
-def retest(subject: Subject, request: Request, listener: Listener) -> Report:
-    """Put the latest run's candidate to a new sealed test, on the cases as they are now, with no search."""
+def retest(subject: Subject, request: Request, listener: Listener, candidate: str | None = None) -> Report:
+    """Put the latest run's candidate, or another on its frontier, to a new sealed test on the cases as they are now."""
     with alone(subject):
         stored = find_run(subject.ledger, None, subject.name)
         plan, choice = from_json(Plan, stored.plan), from_json(Choice, stored.choice)
+        if candidate is not None and not (choice := choice.instead(candidate)).gained:
+            raise InputError(f"The candidate {candidate} did not beat the live skill on the validation cases.")
         if not choice.gained:
             raise InputError(f"Run {stored.id} found no candidate to test.")
         if plan.fingerprint.live != digest(subject.skill.live().content):
@@ -179,12 +182,8 @@ class _Run:
 
     def _prove(self, choice: Choice) -> Report:
         subject, data = self.subject, self.data
-        path = None
-        if choice.candidate.id != self._live.id:
-            path = candidate_path(subject, self.name)
-            write_atomically(
-                path, subject.skill.parse(self._version.content).with_body(choice.candidate.components[BODY])
-            )
+        path = self._save(choice.candidate, candidate_path(subject, self.name))
+        frontier = tuple(self._finalist(standing, choice) for standing in choice.frontier)
         self._operation.budget.set_aside(Usage())
         evaluator = sealed_evaluator(subject, self._operation, 2 * len(data.test) + len(data.pinned), self._listener)
         proof = sealed_test(
@@ -203,7 +202,7 @@ class _Run:
             proof.outcome,
             proof.reason,
             self.options.optimizer,
-            str(path) if path else None,
+            path,
             choice.candidate.edits,
             Rollouts(choice.rollouts, evaluator.rollouts),
             choice.validation,
@@ -211,7 +210,27 @@ class _Run:
             subject.ledger.calls.usage(self.name),
             {role: model.spec.model for role, model in by_role(self._models).items()},
             round(time.monotonic() - self._started, 1),
+            frontier,
         )
+
+    def _finalist(self, standing: Standing, choice: Choice) -> Finalist:
+        name, path = standing.candidate.id, candidate_path(self.subject, self.name)
+        tested = name == choice.candidate.id
+        return Finalist(
+            name,
+            "live" if name == self._live.id else "tested" if tested else "other",
+            standing.score,
+            standing.tokens,
+            standing.seconds,
+            standing.best_on,
+            self._save(standing.candidate, path if tested else path.parent / name / path.name),
+        )
+
+    def _save(self, candidate: Candidate, path: Path) -> str | None:
+        if candidate.id == self._live.id:
+            return None
+        write_atomically(path, self.subject.skill.parse(self._version.content).with_body(candidate.components[BODY]))
+        return str(path)
 
     def _reserve(self, candidate: Candidate) -> None:
         """Keep enough aside to prove the longest candidate so far."""

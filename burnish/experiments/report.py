@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
-from burnish.errors import InputError
+from burnish.errors import InputError, suggestion
 from burnish.experiments.fingerprint import Fingerprint
 from burnish.experiments.proof import Outcome, SealedTest
 from burnish.optimizers import DEFAULT_OPTIMIZER
+from burnish.optimizers.frontier import Standing
 from burnish.optimizers.proposals.proposer import known_sources
 from burnish.records import Candidate, Edit, EditSource, Usage
 
@@ -67,16 +68,38 @@ class Choice:
     validation: Validation
     rollouts: int
     trouble: str = ""
+    frontier: tuple[Standing, ...] = ()
 
     @property
     def gained(self) -> bool:
         return (self.validation.candidate or 0) > (self.validation.live or 0)
+
+    def instead(self, name: str) -> "Choice":
+        """With another candidate of the frontier, by its id."""
+        standings = {standing.candidate.id: standing for standing in self.frontier}
+        if name not in standings:
+            raise InputError(f"The run's frontier has no candidate '{name}'. {suggestion(name, standings)}")
+        other = standings[name]
+        return replace(self, candidate=other.candidate, validation=replace(self.validation, candidate=other.score))
 
 
 @dataclass(frozen=True)
 class Rollouts:
     search: int
     test: int
+
+
+@dataclass(frozen=True)
+class Finalist:
+    """A candidate on the frontier, with its means on the validation cases."""
+
+    id: str
+    role: Literal["live", "tested", "other"]
+    score: float
+    tokens: float
+    seconds: float
+    best_on: int
+    path: str | None
 
 
 @dataclass(frozen=True)
@@ -95,3 +118,4 @@ class Report:
     usage: dict[str, Usage]
     models: dict[str, str]
     seconds: float
+    frontier: tuple[Finalist, ...] = ()

@@ -28,7 +28,13 @@ def choose(
     search = Search(problem, evaluator, sizes, emit, admit)
     chosen = search.run(optimizer.search)
     live, candidate = (search.score(c) if search.validation(c) else None for c in (search.seed, chosen))
-    return Choice(chosen, Validation(len(search.val), live, candidate), evaluator.rollouts, search.trouble)
+    return Choice(
+        chosen,
+        Validation(len(search.val), live, candidate),
+        evaluator.rollouts,
+        search.trouble,
+        tuple(search.frontier([chosen])),
+    )
 
 
 def sealed_test(

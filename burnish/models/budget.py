@@ -16,6 +16,8 @@ class Budget:
         self.max_tokens = max_tokens
         self.max_cost = max_cost
         self.spent = Usage()
+        self.kept_back = Usage()
+        """Out of reach like what is set aside, but an estimate, which a search keeps for its own last steps."""
         self._set_aside = Usage()
         self._in_flight: list[Usage] = []
         self._changed = threading.Condition()
@@ -41,7 +43,7 @@ class Budget:
         """Hold a call's worst case while it is in flight. Charge what it cost before leaving the block."""
         with self._changed:
             # Most calls use far less than they reserve, so wait for those in flight before giving up.
-            while cap := self.shortfall(sum(self._in_flight, self.spent + self._set_aside + worst)):
+            while cap := self.shortfall(sum(self._in_flight, self.spent + self._set_aside + self.kept_back + worst)):
                 if not self._in_flight:
                     raise BudgetError(f"The next call could pass {cap}, so it was not sent.")
                 self._changed.wait()

@@ -11,7 +11,7 @@ from burnish.records import Candidate
 
 __all__ = ["DEFAULT_OPTIMIZER", "Optimizer", "Problem", "Search", "Sizes", "load_optimizer", "sizes_of"]
 
-DEFAULT_OPTIMIZER = "gepa"
+DEFAULT_OPTIMIZER = "gepa-edits"
 OPTIMIZERS = {
     "gepa-edits": "burnish.optimizers.gepa_edits:GepaEdits",
     "gepa": "burnish.optimizers.gepa_search:Gepa",

@@ -4,15 +4,17 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from random import Random
 
 from burnish.errors import BudgetError, BurnishError, InputError, RefusedError
 from burnish.ledger.redaction import redact
 from burnish.models import Model
 from burnish.optimizers.evaluator import Cell, Evaluator, mean_score, paired_gains
+from burnish.optimizers.frontier import Standing, best_by_case, case_frontier, trade_offs
 from burnish.optimizers.problem import Problem, Sizes
 from burnish.optimizers.proposals import Evidence, Proposer
-from burnish.records import Candidate, CandidateJudged, Case, EditSource, Event, Rollout, RoundEnded
+from burnish.records import Candidate, CandidateJudged, Case, EditSource, Event, Rollout, RoundEnded, Usage
 from burnish.records.codec import strings_in
 from burnish.skills.privacy import Privacy
 
@@ -160,6 +162,27 @@ class Search:
         level = [candidate for candidate in better if scores[candidate.id] >= max(scores.values()) - NEGLIGIBLE]
         return min(level, key=lambda candidate: candidate.size, default=self.seed)
 
+    def frontier(self, also: Sequence[Candidate] = ()) -> list[Standing]:
+        """The validated candidates that lead on some case, or in score for their tokens and time. The best is first."""
+        rollouts = {name: self.validation(candidate) for name, candidate in self._pool.items()}
+        table = {
+            name: {r.case.id: r.verdict.score for r in row if r.verdict.score is not None}
+            for name, row in rollouts.items()
+        }
+        wins, standings = Counter(chain.from_iterable(best_by_case(table).values())), {}
+        for name, row in rollouts.items():
+            used, candidate = sum((rollout.usage for rollout in row), Usage()), self._pool[name]
+            each = round(used.tokens / len(row), 1), round(used.seconds / len(row), 3)
+            standings[name] = Standing(candidate, self.score(candidate), *each, wins[name])
+        kept = {*case_frontier(table, {name: standing.score for name, standing in standings.items()})}
+        kept |= {c.id for c in (*also, *(standing.candidate for standing in trade_offs([*standings.values()])))}
+        return sorted((standing for name, standing in standings.items() if name in kept), key=lambda s: -s.score)
+
+    def keep_back(self, rollouts: int) -> None:
+        """Under a cap on tokens or money, leave room for this many rollouts, at twice their mean cost so far."""
+        used = sum(self.caller.operation.usage.values(), Usage())
+        self.caller.operation.budget.kept_back = used * (2 * rollouts / max(1, self._evaluator.rollouts))
+
     def refusal(self, candidate: Candidate) -> str | None:
         if candidate.id in self._pool:
             return None
@@ -206,6 +229,10 @@ class Search:
         self._refusals[reason] += 1
         self._emit(CandidateJudged(self.round, candidate, "refused", source, reason))
 
+    def announce(self, candidate: Candidate) -> None:
+        """Record a candidate that is run only for what it tells of others."""
+        self._emit(CandidateJudged(self.round, candidate, "tried"))
+
     def accept(self, candidate: Candidate, reason: str, source: EditSource | None = None) -> None:
         """Record a candidate that the optimizer builds on without validating it."""
         self._judged(CandidateJudged(self.round, candidate, "accepted", source, reason))
@@ -227,7 +254,7 @@ class Search:
             parent = self._pool.get(event.candidate.parent or "", self.seed)
             helped = event.score is not None and event.score > self.score(parent)
             self.proposer.learn(event.candidate, source, helped=helped)
-        self._emit(replace(event, source=source or event.source))
+        self._emit(replace(event, source=source or event.source or _last_source(event.candidate)))
 
     def _note(self, rollout: Rollout) -> None:
         findings = rollout.verdict.findings
@@ -238,6 +265,10 @@ class Search:
             self._privacy.add_safe(f.fix for f in findings if self._evaluator.judge.is_stock_fix(f))
         elif rollout.case.id in self._train_ids:
             self._privacy.add_safe([*written, *(finding.fix for finding in findings)])
+
+
+def _last_source(candidate: Candidate) -> EditSource | None:
+    return candidate.edits[-1].source if candidate.edits else None
 
 
 def _texts(case: Case) -> list[str]:

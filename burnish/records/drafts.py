@@ -30,11 +30,10 @@ class Usage:
             self.seconds + other.seconds,
         )
 
-    def __mul__(self, times: int) -> "Usage":
-        cost = None if self.cost is None else self.cost * times
-        return Usage(
-            self.calls * times, self.input_tokens * times, self.output_tokens * times, cost, self.seconds * times
-        )
+    def __mul__(self, times: float) -> "Usage":
+        counts = (round(count * times) for count in (self.calls, self.input_tokens, self.output_tokens))
+        calls, read, written = counts
+        return Usage(calls, read, written, None if self.cost is None else self.cost * times, self.seconds * times)
 
 
 def total_by_role(parts: Iterable[Mapping[str, Usage]]) -> dict[str, Usage]:

@@ -28,6 +28,8 @@ class Edit:
     reason: str = ""
     cases: tuple[str, ...] = ()
     """The ids of the train cases whose failures it is for."""
+    gain: float | None = None
+    """What it adds to the score on train cases, where the optimizer estimates that."""
 
 
 @dataclass(frozen=True)
@@ -71,12 +73,12 @@ class Notice:
 class CandidateJudged:
     round: int
     candidate: Candidate
-    fate: Literal["seed", "accepted", "rejected", "refused"]
-    """`refused` by a guard before any rollout, `rejected` on train cases, or `accepted` and validated."""
+    fate: Literal["seed", "tried", "accepted", "rejected", "refused"]
+    """`refused` by a guard before any rollout, `tried` only to weigh its edits, `rejected`, or `accepted`."""
     source: EditSource | None = None
     reason: str = ""
     score: float | None = None
-    """The mean on the validation cases."""
+    """The mean on the validation cases, if it was run on them."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ Edits from one source, made at about the same time, are expected to do alike. Th
 to see alone.
 """
 
-import os
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -18,7 +17,6 @@ from numpy.typing import NDArray
 from burnish.records import EditSource
 
 Vector = NDArray[np.float64]
-K = lambda name, default: float(os.getenv(name, default))
 
 
 class Prior(NamedTuple):
@@ -31,9 +29,9 @@ class Prior(NamedTuple):
 
 
 CASE = Prior(0.5, 0.5, 0.2)
-GENERAL = Prior(K("SGM", -0.003), K("SG", 0.015), K("EG", 0.02))
-AIMED = Prior(K("SAM", 0.08), K("SA", 0.09), K("EA", 0.2))
-KINSHIP = K("RHO", 0.85)
+GENERAL = Prior(-0.003, 0.022, 0.016)
+AIMED = Prior(0.08, 0.09, 0.22)
+KINSHIP = 0.92
 """The correlation of the shared parts of two edits made a round apart."""
 NOISE, NOISE_WEIGHT = 0.25, 10
 """The noise of one score before any is seen, and how many rollouts that guess counts for."""
@@ -42,7 +40,9 @@ NOISE, NOISE_WEIGHT = 0.25, 10
 class Credit:
     """Cases and edits are known by their numbers. The unknowns are each case's ease, then two for each edit."""
 
-    def __init__(self, cases: int) -> None:
+    def __init__(self, weights: Vector) -> None:
+        """`weights` say how much each case counts in the mean score."""
+        cases, self._weights = len(weights), weights / weights.sum()
         self.reach = np.zeros((0, cases))
         self.gains: Vector = np.zeros(0)
         """What each edit adds to the mean score."""
@@ -62,8 +62,6 @@ class Credit:
         self._squares, self._moments = (np.pad(sums, (0, 2 * len(origins))) for sums in (self._squares, self._moments))
         sources, rounds = (np.array([origin[part] for origin in self._origins]) for part in (0, 1))
         kinship = (sources[:, None] == sources) * KINSHIP ** np.abs(rounds[:, None] - rounds)
-        lone = np.array([o[2] == 1 for o in self._origins])
-        kinship = kinship * np.where(lone[:, None] == lone, 1, K("CLASS", 1))
         cases, size = self._cases, len(self._moments)
         self._prior_mean, self._prior_precision = np.zeros(size), np.zeros((size, size))
         for part, prior, alike in (
@@ -72,8 +70,9 @@ class Credit:
             (slice(cases + 1, size, 2), AIMED, kinship),
         ):
             self._prior_mean[part] = prior.mean
-            self._prior_precision[part, part] = np.linalg.inv(prior.shared**2 * alike + prior.own**2 * np.eye(len(alike)))
-        self._prior_mean[cases + 1 :: 2] *= np.where(lone, K("LONE", 1), K("MANY", 1))
+            self._prior_precision[part, part] = np.linalg.inv(
+                prior.shared**2 * alike + prior.own**2 * np.eye(len(alike))
+            )
         self._fit()
 
     def observe(self, cells: Sequence[tuple[Collection[int], int]], scores: Sequence[float]) -> None:
@@ -85,7 +84,7 @@ class Credit:
         self._fit()
 
     def score(self, edits: Collection[int]) -> float:
-        return float(np.clip(self._mean[: self._cases].mean() + self.gains[list(edits)].sum(), 0, 1))
+        return float(np.clip(self._mean[: self._cases] @ self._weights + self.gains[list(edits)].sum(), 0, 1))
 
     def most_telling(self, cells: Sequence[tuple[Collection[int], int]], stakes: Vector, count: int) -> list[int]:
         """The numbers of the cells whose scores would most narrow the gains, each weighted by its stake."""
@@ -107,8 +106,9 @@ class Credit:
         return sorted(chosen)
 
     def _fit(self) -> None:
-        self._covariance = np.linalg.inv(self._squares / self.noise + self._prior_precision)
-        self._mean = mean = self._covariance @ (self._moments / self.noise + self._prior_precision @ self._prior_mean)
+        self._covariance = np.asarray(np.linalg.inv(self._squares / self.noise + self._prior_precision), float)
+        pull = self._moments / self.noise + self._prior_precision @ self._prior_mean
+        self._mean = mean = self._covariance @ pull
         self.gains = self._as_gains(mean)
         self.doubts = np.sqrt(self._as_gains(self._as_gains(self._covariance).T).diagonal())
         missed = np.dot(self._scores, self._scores) - 2 * mean @ self._moments + mean @ self._squares @ mean
@@ -117,7 +117,7 @@ class Credit:
 
     def _as_gains(self, unknowns: Vector) -> Vector:
         general, aimed = unknowns[..., self._cases :: 2], unknowns[..., self._cases + 1 :: 2]
-        return np.asarray(general + aimed * self.reach.mean(axis=1))
+        return np.asarray(general + aimed * (self.reach @ self._weights))
 
     def _rows(self, cells: Sequence[tuple[Collection[int], int]]) -> Vector:
         rows, cases = np.zeros((len(cells), len(self._moments))), [case for _, case in cells]

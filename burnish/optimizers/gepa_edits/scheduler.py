@@ -1,185 +1,212 @@
-"""The rounds of `gepa-edits`."""
+"""The rounds of `gepa-edits`: what to ask for, what to run, and what to keep."""
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy.special import ndtr
 
 from burnish.agent.batch import in_order
-from burnish.language.similarity import similarities
-from burnish.optimizers.gepa_edits.credit import K, Credit, Vector
+from burnish.errors import BudgetError
+from burnish.optimizers.frontier import case_frontier
+from burnish.optimizers.gepa_edits.credit import Credit, Vector
+from burnish.optimizers.gepa_edits.pace import LONGEST_REST, Pace
 from burnish.optimizers.gepa_edits.stock import Stock, Variant
+from burnish.optimizers.gepa_edits.table import Cell, ScoreTable
 from burnish.optimizers.problem import Sizes
 from burnish.optimizers.proposals.evidence import Evidence, NoEditsError
 from burnish.optimizers.search import Search
 from burnish.records import Candidate, Edit, EditSource, Rollout
 
-FINALISTS = int(K("FIN", 2))
-PRICE = K("PRICE", 0.004)
-STRAY_REACH = K("STRAY", 0.08)
-UNAIMED_REACH = K("UNAIMED", 0.15)
-VARIANTS = int(K("VARIANTS", 6))
+WEIGHING = 0.5
+"""The rollouts that weigh earlier edits in a round, as a share of those that try its new ones."""
+CLOSING = 0.25
+"""The last share of the budget takes no new edit, which it could not test."""
+VARIANTS, DARING = 6, 1.6
+"""How many choices of edits a weighing runs, and how many standard deviations they stray from the leader."""
+HOPE, DESPAIR = 0.5, 0.7
+"""In standard deviations: a new edit is tried if it is this near to paying, and dropped once it is this far."""
+AIM = 0.8
+"""How far new edits pull a trial towards their own cases, and away from those that have waited longest."""
+RECENT = 2.5
+"""How many trials' worth of cases a diagnosis looks back over."""
+SETTLED = 0.001
+"""Weighing stops when perfect knowledge of every edit could add no more than this to the score."""
+THRIFT = 4
+"""A cheaper finalist keeps the edits that would pay this many times their price."""
+CHEAPER_FROM = 250
+"""Under this budget there is no such finalist."""
+PINNED_SHARE = 0.1
+"""Each pinned case counts for this much of the train cases, since a candidate that fails it is worthless."""
+
+Answer = list[Edit] | NoEditsError | None
 
 
-@dataclass(frozen=True)
 class GepaEdits:
+    """Keeps the edits that earn their place, where GEPA keeps whole candidates. Choose it when rollouts are dear.
+
+    A round tries all its new edits at once, on the cases they are for, while the failures of that trial feed the next
+    reflection. Only the finalists are validated.
+    """
+
     def sizes(self, budget: int, train: int, val: int) -> Sizes:
-        validated = min(val, max(4, int(budget // K("VDIV", 25))))
-        minibatch = min(train, max(3, round(K("MB", 0.8) * math.sqrt(budget))))
-        return Sizes(minibatch, validated, max(0, budget - (1 + FINALISTS) * validated - minibatch) // (2 * minibatch))
+        size = max(3, round(1.2 * math.sqrt(budget)))
+        trial, validated = min(train, size), min(val, size)
+        free = int((1 - CLOSING) * budget) - (1 + _finalists(budget)) * validated - trial
+        return Sizes(trial, validated, max(0, math.ceil(free / ((1 + WEIGHING) * trial))))
 
     def search(self, search: Search) -> Candidate:
-        return _Run(search).explore()
+        return Rounds(search).run()
 
 
-class _Run:
+def _finalists(budget: int) -> int:
+    return 1 if budget < CHEAPER_FROM else 2
+
+
+class Rounds:
     def __init__(self, search: Search) -> None:
-        self.search = search
-        self.random = np.random.default_rng(abs(search.random_seed))
-        urgent = {trace.case.key for trace in search.traces} | {case.key for case in search.pinned}
-        shuffled = [search.train[n] for n in self.random.permutation(len(search.train))]
-        self.train = sorted(shuffled, key=lambda case: case.key not in urgent)[: min(300, max(24, int(search.budget / K("WORK", 7))))]
-        self.cases = [*self.train, *search.val]
-        self.stock, self.credit = Stock(search), Credit(len(self.train))
+        self.search, self.stock, self.table = search, Stock(search), ScoreTable(search)
+        self.credit = Credit(np.where(self.table.pinned, max(1, PINNED_SHARE * len(self.table.cases)), 1))
+        self.pace = Pace(search.proposer.sources)
         self.leader = self.stock.seed
-        self.history: list[list[tuple[Variant, Rollout]]] = [[] for _ in self.train]
-        self.last_run = np.zeros(len(self.train))
-        self.reach: list[Vector] = []
+        self.leaders = {search.seed.id: self.leader}
         self.dropped: set[int] = set()
-        self.prices = np.zeros(0)
-        self.batch = {}
-        self.rest = {}
-        self.leaders: list[Variant] = []
+        self.random = np.random.default_rng(abs(search.random_seed))
 
     @property
     def left(self) -> int:
-        return self.search.rollouts_left - FINALISTS * len(self.search.val)
+        return self.search.rollouts_left - _finalists(self.search.budget) * len(self.search.val)
 
-    def explore(self) -> Candidate:
-        search, size = self.search, self.search.minibatch
-        self.try_out(self.leader, [], min(self.left, int(size * K("FIRST", 1))))
-        while self.left > 0:
-            before = self.left
-            if self.left < K("END", 0.1) * search.budget:
-                self.settle(min(self.left, size))
-            else:
-                due = self.due()
-                parent, evidence = self.leader, self.evidence()
-                asks = [partial(self.ask, source, each) for each in evidence for source in due]
-                settling = min(self.left - size, int(size * K("SETTLE", 0.6) * (1 + K("LATE", 0) * (0.5 - self.left / search.budget))))
-                jobs = [*asks, partial(self.settle, settling)]
-                *answers, _ = in_order(lambda job: job(), jobs, search.workers, search.caller.operation.stopping)
-                new = self.admit([edit for edits in answers for edit in edits], parent, evidence)
-                if new or K("ALWAYS", 0) or not self.reach: self.try_out(self.stock.variant([*self.hopeful(new), *self.ranked(self.credit.gains)], self.leader), new, min(size, self.left))
-            search.end_round([self.leader.candidate], self.leader.candidate, self.credit.score(self.leader.edits))
-            if self.left == before:
-                break
+    @property
+    def profits(self) -> Vector:
+        return self.credit.gains - self.stock.prices
+
+    def run(self) -> Candidate:
+        search, idle = self.search, 0
+        with suppress(BudgetError):
+            self.try_out([])
+            while self.left > 0 and idle <= LONGEST_REST:
+                search.keep_back(len(search.val))
+                before = self.left
+                if self.left > CLOSING * search.budget:
+                    self.advance()
+                else:
+                    self.weigh(search.minibatch)
+                    self.drop_the_hopeless()
+                idle = idle + 1 if self.left == before else 0
+                self.end_round()
+        search.keep_back(0)
         return self.play_off()
 
-    def due(self):
-        due = []
-        for source in self.search.proposer.sources:
-            until, pause = self.rest.get(source, (0, 0))
-            if (batch := self.batch.pop(source, None)) is not None:
-                won = np.maximum(self.credit.gains - self.prices, 0)[batch].sum()
-                pause = 0 if won > K("WON", 0.005) else max(1, min(2 * pause, K("PAUSE", 4)))
-                until = self.search.round + pause
-                self.rest[source] = until, pause
-            if until <= self.search.round:
-                due.append(source)
-        return due
+    def advance(self) -> None:
+        """The sources think while earlier edits are weighed. Neither sees the other's result, so timing cannot tell."""
+        search, parent = self.search, self.parent()
+        evidence = [each for each in (self.evidence(parent, name) for name in search.seed.components) if each.failures]
+        asked = [(source, each) for source in self.pace.due(search.round, self.profits) for each in evidence]
+        weighing = partial(self.weigh, int(WEIGHING * search.minibatch))
+        answers = self.together([*(partial(self.ask, *pair) for pair in asked), weighing])[:-1]
+        self.drop_the_hopeless()
+        first = len(self.stock.edits)
+        given: dict[EditSource, list[int]] = {}
+        for (source, _), answer in zip(asked, answers, strict=True):
+            if isinstance(answer, NoEditsError):
+                search.refuse(Candidate(parent.candidate.components, parent.candidate.id), str(answer), source)
+            if answer:
+                edits = [] if isinstance(answer, NoEditsError) else answer
+                given.setdefault(source, []).extend(n for e in edits if (n := self.stock.add(e, parent)) is not None)
+        self.pace.note(given)
+        if new := self.stock.edits[first:]:
+            failures = [failure for each in evidence for failure in each.failures]
+            self.credit.add_edits([(edit.source, search.round) for edit in new], self.reach(new, failures))
+        if new or not self.table.last_run.all():
+            self.try_out(range(first, len(self.stock.edits)))
 
-    def ask(self, source: EditSource, evidence: Evidence) -> list[Edit]:
+    def together(self, jobs: Sequence[Callable[[], Answer]]) -> list[Answer]:
+        return list(in_order(lambda job: job(), jobs, self.search.workers, self.search.caller.operation.stopping))
+
+    def parent(self) -> Variant:
+        """The leader joins the best edits of all candidates, so it serves better than a draw from the frontier."""
+        return self.leader
+
+    def evidence(self, parent: Variant, component: str) -> Evidence:
+        recent = self.table.latest(parent.edits, self.credit.reach)[: int(RECENT * self.search.minibatch)]
+        found = self.search.evidence(parent.candidate, recent, component)
+        return replace(found, trial_cases=frozenset(), may_rewrite=True)
+
+    def ask(self, source: EditSource, evidence: Evidence) -> Answer:
         try:
             return self.search.proposer.edits(source, evidence)
-        except NoEditsError:
-            return []
+        except NoEditsError as error:
+            return error
 
-    def evidence(self) -> list[Evidence]:
-        rollouts = []
-        for case in np.argsort(-self.last_run, kind="stable"):
-            for variant, rollout in reversed(self.history[case]):
-                if not any(self.reach[n][case] > 0.5 for n in self.leader.edits - variant.edits):
-                    rollouts.append(rollout)
-                    break
-        rollouts = rollouts[: int(K("RECENT", 2.5) * self.search.minibatch)]
-        parent = self.leader.candidate
-        return [replace(self.search.evidence(parent, rollouts, name), may_rewrite=True, trial_cases=frozenset()) for name in parent.components]
+    def reach(self, edits: Sequence[Edit], failures: Sequence[Rollout]) -> Vector:
+        return self.table.reach(edits, failures)
 
-    def admit(self, edits: Sequence[Edit], parent: Variant, evidence: Sequence[Evidence]) -> list[int]:
-        new = []
-        shown = {rollout.case.id: rollout for each in evidence for rollout in each.failures}
-        past = [(case, r.verdict.feedback) for case, runs in enumerate(self.history) for _, r in runs[-int(K("PAST", 8)):] if r.verdict.faults]
-        names = {name: number for number, name in enumerate(shown)}
-        alike = similarities([*(r.verdict.feedback for r in shown.values()), *(text for _, text in past)])[: len(shown), len(shown) :]
-        seen = self.last_run > 0
-        for edit in edits:
-            if fault := self.stock.add(edit, parent):
-                self.search.proposer.remember(edit, f"refused: {fault}")
-                continue
-            reach = np.zeros(len(self.train))
-            if named := [names[name] for name in edit.cases if name in names]:
-                np.maximum.at(reach, [case for case, _ in past], alike[named].max(axis=0) ** 2)
-                reach = STRAY_REACH + (1 - STRAY_REACH) * reach
-            else:
-                reach += UNAIMED_REACH
-            mean = float(reach[seen].mean())
-            self.reach.append(np.where(seen, reach, mean))
-            new.append(len(self.reach) - 1)
-        self.credit.add_edits([(self.stock.edits[n].source, self.search.round, len(self.stock.edits[n].cases)) for n in new], np.array([self.reach[n] for n in new]).reshape(-1, len(self.train)))
-        self.prices = np.array([PRICE * math.sqrt(max(50, len(e.text) + len(e.old) * (1 if e.action == "example" else -1) if e.action != "rewrite" else 0) / 100) ** K("POW", 1) for e in self.stock.edits])
-        for source in {edit.source for edit in edits}:
-            self.batch[source] = [n for n in new if self.stock.edits[n].source == source]
-        return new
+    def try_out(self, new: Sequence[int]) -> None:
+        """The leader with all the new edits. Each case speaks for the edits aimed at it, and shows what fails next."""
+        hopeful = [number for number in new if self.profits[number] + HOPE * self.credit.doubts[number] > 0]
+        variant = self.stock.variant([*hopeful, *self.paying(self.profits)], self.leader)
+        waited = np.argsort(np.argsort(self.table.last_run, kind="stable")) / len(self.table.cases)
+        urge = AIM * self.credit.reach[hopeful].sum(axis=0).clip(max=1) - waited
+        count = max(0, min(self.search.minibatch, self.left))
+        self.observe(sorted(self.table.open_cells([variant], count), key=lambda cell: -urge[cell[1]])[:count])
+        self.drop_the_hopeless()
 
-    def hopeful(self, new: Sequence[int]) -> list[int]:
-        return [n for n in new if self.credit.gains[n] + K("HOPE", 0.5) * self.credit.doubts[n] > self.prices[n]]
-
-    def ranked(self, gains: Vector) -> list[int]:
-        return [int(n) for n in np.argsort(-gains, kind="stable") if gains[n] > self.prices[n] and n not in self.dropped]
-
-    def try_out(self, variant: Variant, new: Sequence[int], count: int) -> None:
-        staleness = np.argsort(np.argsort(self.last_run, kind="stable"), kind="stable") / len(self.train)
-        aimed = sum((self.reach[n][: len(self.train)] for n in new if n in variant.edits), np.zeros(len(self.train)))
-        order = np.argsort(staleness - K("AIM", 0.8) * np.minimum(aimed, 1), kind="stable")
-        self.run([(variant, int(case)) for case in order if self.fair(variant, case)][:count])
-
-    def fair(self, variant: Variant, case: int) -> bool:
-        """A candidate proves nothing on a case whose answer it shows."""
-        return self.train[case].prompt[0].content.strip() not in variant.shows
-
-    def settle(self, count: int) -> None:
-        credit = self.credit
-        if not self.reach or count <= 0:
+    def weigh(self, count: int) -> None:
+        """Runs the leader with doubtful edits left out or put back, on the cases that best tell whether they pay."""
+        doubts, count = self.credit.doubts, min(count, self.left)
+        margins = np.abs(self.profits) / doubts
+        margins[list(self.dropped)] = 100
+        density = np.exp(-(margins**2) / 2) / math.sqrt(2 * math.pi)
+        if count <= 0 or np.sum(doubts * (density - margins * ndtr(-margins))) < SETTLED:
             return
-        margins = (credit.gains - self.prices) / credit.doubts
-        stakes = np.exp(-(margins**2) / 2) / credit.doubts
-        stakes[list(self.dropped)] = 0
-        variants = []
-        for _ in range(VARIANTS // 2):
-            luck = self.random.standard_normal(len(margins)) * credit.doubts * K("TEMP", 1.6)
-            variants += [self.stock.variant(self.ranked(credit.gains + sign * luck), self.leader) for sign in (1, -1)]
-        cells = [(variant, case) for variant in variants for case in range(len(self.train)) if self.fair(variant, case)]
-        self.run([cells[n] for n in credit.most_telling([(v.edits, case) for v, case in cells], stakes, count)])
+        lucks = self.random.standard_normal((VARIANTS // 2, len(doubts))) * doubts * DARING
+        drawn = (self.stock.variant(self.paying(self.profits + luck), self.leader) for luck in (*lucks, *-lucks))
+        cells = self.table.open_cells(list({variant.candidate.id: variant for variant in drawn}.values()), count)
+        self.observe(self.most_telling(cells, density / doubts, count))
 
-    def run(self, cells: Sequence[tuple[Variant, int]]) -> None:
-        rollouts = self.search.sample([(variant.candidate, self.cases[case]) for variant, case in cells])
-        measured = [(cell, r) for cell, r in zip(cells, rollouts, strict=True) if r.verdict.score is not None]
-        self.credit.observe([(v.edits, case) for (v, case), _ in measured], [r.verdict.score for _, r in measured])
-        tick = self.last_run.max() + 1
-        for (variant, case), rollout in measured:
-            self.history[case].append((variant, rollout))
-        self.last_run[[case for _, case in cells]] = tick
-        credit = self.credit
-        for n in np.flatnonzero(credit.gains + K("DROP", 1) * credit.doubts < self.prices):
-            if n not in self.dropped:
-                self.dropped.add(int(n))
-                self.search.proposer.remember(self.stock.edits[n], "it did not help")
-        self.leader = self.stock.variant(self.ranked(credit.gains - K("KAPPA", 0) * credit.doubts), self.leader)
+    def most_telling(self, cells: Sequence[Cell], stakes: Vector, count: int) -> list[Cell]:
+        return [cells[n] for n in self.credit.most_telling([(v.edits, case) for v, case in cells], stakes, count)]
+
+    def observe(self, cells: Sequence[Cell]) -> None:
+        if measured := self.table.run(cells):
+            self.credit.observe([(v.edits, case) for (v, case), _ in measured], [score for _, score in measured])
+            self.leader = self.stock.variant(self.paying(self.profits), self.leader)
+
+    def paying(self, profits: Vector) -> list[int]:
+        """The most profitable first."""
+        return [int(n) for n in np.argsort(-profits, kind="stable") if profits[n] > 0 and n not in self.dropped]
+
+    def drop_the_hopeless(self) -> None:
+        for number in sorted(
+            {*map(int, np.flatnonzero(self.profits + DESPAIR * self.credit.doubts < 0))} - self.dropped
+        ):
+            self.dropped.add(number)
+            self.stock.reject(number, self.credit.gains[number])
+
+    def end_round(self) -> None:
+        leader = self.leader.candidate
+        if leader.id not in self.leaders:
+            self.leaders[leader.id] = self.leader
+            told = f"about {self.credit.score(self.leader.edits):.2f} on train cases, with {len(leader.edits)} edits"
+            self.search.accept(leader, told)
+        scores = {name: self.credit.score(variant.edits) for name, variant in self.leaders.items()}
+        names = case_frontier({name: self.table.row(variant) for name, variant in self.leaders.items()}, scores)
+        frontier = [self.leaders[name].candidate for name in dict.fromkeys([leader.id, *names])]
+        self.search.end_round(frontier, leader, scores[leader.id])
 
     def play_off(self) -> Candidate:
-        search, credit = self.search, self.credit
-        search.validate(self.leader.candidate)
-        return self.leader.candidate if search.score(self.leader.candidate) > search.score(search.seed) else search.seed
+        """The leader must beat the live skill on cases that proposed nothing. A cheaper one is measured beside it."""
+        search, gains = self.search, self.credit.gains
+        cheaper = self.stock.variant(self.paying(gains - THRIFT * self.stock.prices), self.leader)
+        finalists = [self.stock.credited(v, gains) for v in (self.leader, cheaper)[: _finalists(search.budget)]]
+        for finalist in finalists:
+            with suppress(BudgetError):
+                search.validate(finalist)
+        better = (c for c in finalists if search.validation(c) and search.score(c) > search.score(search.seed))
+        chosen = next(better, search.seed)
+        search.end_round([standing.candidate for standing in search.frontier()], chosen)
+        return chosen

@@ -4,9 +4,17 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
+from burnish.optimizers.gepa_edits.credit import Vector
 from burnish.optimizers.search import Search
 from burnish.records import Candidate, Edit
 from burnish.skills.edits import EditError, apply_edits, as_rule
+
+PRICE = 0.004
+"""In points of score, for 100 characters. A longer edit pays a little less for each."""
+FEWEST_CHARS = 50
+"""Even an edit that adds nothing pays for this many, so that no line is changed without cause."""
 
 
 @dataclass(frozen=True)
@@ -29,38 +37,63 @@ class Stock:
         self._slots: list[object] = []
         """Edits that share a slot are rivals, such as two wordings of one rule."""
         self._taken_in: dict[int, frozenset[int]] = {}
+        """For each rewrite, the edits of the text that it was written from."""
+        self._children: list[Candidate] = []
+        self._prices: list[float] = []
 
-    def add(self, edit: Edit, parent: Variant) -> str | None:
-        """Keeps the edit, or says why it does not fit the parent."""
-        slot: object = len(self.edits) if edit.action in ("add", "example") else (edit.component, edit.old)
+    @property
+    def prices(self) -> Vector:
+        """What each edit must add to the score to be worth its length, which every later request will carry."""
+        return np.array(self._prices)
+
+    def add(self, edit: Edit, parent: Variant) -> int | None:
+        """The edit's number, or None if it is not new, does not fit the parent, or is refused by a guard."""
+        number, proposed = len(self.edits), edit
+        slot: object = number if edit.action in ("add", "example") else (edit.component, edit.old)
         if (earlier := self._amended(edit, parent)) is not None:
             before = self.edits[earlier]
-            text = before.text.replace(as_rule(edit.old), as_rule(edit.text)).strip()
-            if not text:
-                return "it undoes an edit whose worth is being measured"
+            text = as_rule(before.text).replace(as_rule(edit.old), as_rule(edit.text)).strip()
             edit, slot = replace(edit, action=before.action, old=before.old, text=text), self._slots[earlier]
-        if any(_same(edit, other) for other in self.edits):
-            return "it was proposed before"
-        number = len(self.edits)
+        if (earlier is not None and not edit.text) or any(_same(edit, other) for other in self.edits):
+            self._search.proposer.remember(proposed, "its worth is measured already")
+            return None
         self.edits.append(edit)
         self._slots.append(slot)
         if edit.action == "rewrite":
             self._taken_in[number] = parent.edits
+        child = Candidate(parent.candidate.components, parent.candidate.id, (*parent.candidate.edits, edit))
         try:
-            fault = self._search.refusal(self._build(self._one_a_slot([number, *parent.edits]), None).candidate)
+            child = self._build(self._one_a_slot([number, *parent.edits]), parent.candidate.id).candidate
+            fault = self._search.refusal(child)
         except EditError as error:
             fault = str(error)
         if fault:
             del self.edits[number], self._slots[number]
             self._taken_in.pop(number, None)
-        return fault
+            self._search.proposer.remember(proposed, f"refused: {fault}")
+            self._search.refuse(child, fault, edit.source)
+            return None
+        self._children.append(child)
+        self._prices.append(PRICE * (max(FEWEST_CHARS, child.size - parent.candidate.size, _length(edit)) / 100) ** 0.8)
+        return number
+
+    def reject(self, number: int, gain: float) -> None:
+        edit = self.edits[number]
+        self._search.proposer.remember(edit, "it did not help")
+        self._search.reject(self._children[number], f"{gain:+.2f} for: {as_rule(edit.text or edit.old)}", edit.source)
+
+    def credited(self, variant: Variant, gains: Vector) -> Candidate:
+        """The candidate, with each edit's estimated gain written on it."""
+        edits = (replace(edit, gain=round(float(gains[self.edits.index(edit)]), 3)) for edit in variant.candidate.edits)
+        return replace(variant.candidate, edits=tuple(edits))
 
     def variant(self, wanted: Sequence[int], parent: Variant) -> Variant:
         """With as many of the edits as fit together and pass the guards. The most wanted comes first."""
         numbers = self._one_a_slot(wanted)
         if whole := self._allowed(numbers, parent):
             return whole
-        kept, variant = [], self.seed
+        kept: list[int] = []
+        variant = self.seed
         for number in numbers:
             if larger := self._allowed([*kept, number], parent):
                 kept, variant = [*kept, number], larger
@@ -95,13 +128,14 @@ class Stock:
 
     def _amended(self, edit: Edit, parent: Variant) -> int | None:
         """The earlier edit whose text this one changes."""
-        if edit.action not in ("replace", "delete") or not as_rule(edit.old):
-            return None
-        for number in sorted(parent.edits):
-            other = self.edits[number]
-            if other.action in ("add", "replace") and other.component == edit.component and other in parent.candidate.edits and as_rule(edit.old) in other.text:
-                return number
-        return None
+        old = as_rule(edit.old) if edit.action in ("replace", "delete") else ""
+        lines = (e for e in parent.candidate.edits if e.component == edit.component and e.action in ("add", "replace"))
+        return next((self.edits.index(other) for other in lines if old and old in as_rule(other.text)), None)
+
+
+def _length(edit: Edit) -> int:
+    """Of a rule that may take a rival's place, and so add less than its own length to its parent."""
+    return len(edit.text) if edit.action == "add" else 0
 
 
 def _same(one: Edit, other: Edit) -> bool:

@@ -12,9 +12,11 @@ from burnish.skills.examples import split_examples
 AT_ONCE = 2
 SHORT_AT_ONCE = 5
 SHORT_OUTPUT_CHARS = 40
-MOST_EXAMPLES = 10
+MOST_EXAMPLES = 16
 MOST_CHARS = 2000
 MOST_JUDGED = 12
+Pair = tuple[Case, str, str, str]
+"""A case, its input, an output, and where that came from."""
 
 
 class WorkedExamples:
@@ -31,7 +33,7 @@ class WorkedExamples:
         taken = {given for given, _ in shown} | {edit.old for edit, _ in setbacks if edit.action == "example"}
         outputs = {output for _, output in shown}
         edits: list[Edit] = []
-        for case, given, output, origin in self._pairs(evidence, taken, outputs):
+        for case, given, output, origin in self._varied_pairs(evidence, taken, outputs):
             if len(shown) + len(edits) >= MOST_EXAMPLES:
                 break
             edits.append(Edit("example", evidence.component, "examples", output, given, f"{origin} {case.id}"))
@@ -41,8 +43,13 @@ class WorkedExamples:
                 break
         return edits
 
-    def _pairs(self, evidence: Evidence, taken: set[str], outputs: set[str]) -> Iterator[tuple[Case, str, str, str]]:
-        """Each has an input and an output that the skill does not show yet, so a classifier gets every label."""
+    def _varied_pairs(self, evidence: Evidence, taken: set[str], outputs: set[str]) -> Iterator[Pair]:
+        """A classifier gets every label before it gets any twice."""
+        yield from self._pairs(evidence, taken, outputs)
+        outputs.clear()
+        yield from self._pairs(evidence, taken, outputs)
+
+    def _pairs(self, evidence: Evidence, taken: set[str], outputs: set[str]) -> Iterator[Pair]:
 
         def new(given: str, output: str) -> bool:
             return given not in taken and bool(output) and output not in outputs and len(given + output) <= MOST_CHARS
