@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 
 _PARSER = MarkdownIt("commonmark").enable("table")
 _BLOCK_PARSER = MarkdownIt("commonmark").enable("table").disable("inline")
-_MAY_LINK = re.compile(r"\][(:]|<")
+_MAY_LINK = re.compile(r"\][(:]|<[^\s<>]*[:@]")
 _FROZEN = re.compile(r"<!--\s*burnish:freeze\s*-->.*?(?:<!--\s*/burnish:freeze\s*-->|\Z)", re.DOTALL)
 
 
