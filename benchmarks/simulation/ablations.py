@@ -13,10 +13,10 @@ from burnish.optimizers.gepa_edits import GepaEdits, credit, pace, scheduler, st
 from burnish.optimizers.gepa_edits.scheduler import Rounds
 from burnish.optimizers.gepa_edits.table import UNAIMED_REACH
 from burnish.optimizers.gepa_search import Gepa
-from burnish.optimizers.proposals import Proposer, reflection
+from burnish.optimizers.proposals import reflection
 
 BUDGET = 600
-_evidence, _most_telling = Rounds.evidence, reflection.most_telling
+_evidence, _most_telling, _reject = Rounds.evidence, reflection.most_telling, stock.Stock.reject
 
 
 def _unaimed(self, edits, failures):
@@ -25,6 +25,12 @@ def _unaimed(self, edits, failures):
 
 def _any_cells(self, cells, stakes, count):
     return [cells[number] for number in self.random.permutation(len(cells))[:count]]
+
+
+def _telling(self, number, gain):
+    _reject(self, number, gain)
+    if (edit := self.edits[number]).source == "reflector":
+        self._search.proposer.remember(edit, "it did not help")
 
 
 def _from_the_frontier(self):
@@ -36,7 +42,6 @@ def _from_the_frontier(self):
 CHANGES = {
     "Three failures in a reflection, not 16": [(reflection, "most_telling", lambda f, n: _most_telling(f, min(n, 3)))],
     "The newest failures, not the largest groups": [(reflection, "most_telling", lambda failures, n: failures[:n])],
-    "No memory of dropped edits": [(Proposer, "remember", lambda self, edit, why: None)],
     "No rewrite": [(Rounds, "evidence", lambda *given: replace(_evidence(*given), may_rewrite=False))],
     "Edits not aimed at cases": [(Rounds, "reach", _unaimed)],
     "No weighing of earlier edits": [(Rounds, "weigh", lambda self, count: None), (scheduler, "CLOSING", 0)],
@@ -48,6 +53,7 @@ CHANGES = {
     "No price on length": [(stock, "PRICE", 0)],
     "No rest for a source that wins nothing": [(pace, "WORTHWHILE", -1)],
     "New edits to the end": [(scheduler, "CLOSING", 0)],
+    "The reflector told of dropped edits": [(stock.Stock, "reject", _telling)],
     "Parents drawn from the per-case frontier": [(Rounds, "parent", _from_the_frontier)],
 }
 NO_OVERLAP = "No overlap"

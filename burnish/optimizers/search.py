@@ -254,7 +254,7 @@ class Search:
             parent = self._pool.get(event.candidate.parent or "", self.seed)
             helped = event.score is not None and event.score > self.score(parent)
             self.proposer.learn(event.candidate, source, helped=helped)
-        self._emit(replace(event, source=source or event.source or _last_source(event.candidate)))
+        self._emit(replace(event, source=source or event.source or _only_source(event.candidate)))
 
     def _note(self, rollout: Rollout) -> None:
         findings = rollout.verdict.findings
@@ -267,8 +267,9 @@ class Search:
             self._privacy.add_safe([*written, *(finding.fix for finding in findings)])
 
 
-def _last_source(candidate: Candidate) -> EditSource | None:
-    return candidate.edits[-1].source if candidate.edits else None
+def _only_source(candidate: Candidate) -> EditSource | None:
+    sources = {edit.source for edit in candidate.edits}
+    return sources.pop() if len(sources) == 1 else None
 
 
 def _texts(case: Case) -> list[str]:

@@ -17,6 +17,7 @@ _WORD = regex.compile(
 )
 _JOINED = regex.compile(r"[\p{L}\p{N}]+(?:[@._/:-][\p{L}\p{N}]+)+")
 _CAPITALISED = regex.compile(r"(?<=[\p{L}\p{N},;][ \t]+|[\[(=])\p{Lu}\p{Ll}+")
+_PARTICULAR = regex.compile(rf"{_CAPITALISED.pattern}|\b\p{{Lu}}{{2,}}\b|\d{{3,}}")
 _TRADE_WORDS = (
     "csv e.g emoji emojis english html i.e json korean markdown preamble sql succinct superlatives url xml yaml"
 )
@@ -68,6 +69,11 @@ class Privacy:
 
 def shares_phrase(text: str, other: str, words: int, *, unless_in: str) -> bool:
     return bool((_phrases(text, words) & _phrases(other, words)) - _phrases(unless_in, words))
+
+
+def particulars(text: str) -> set[str]:
+    """Its names and long numbers."""
+    return set(_PARTICULAR.findall(_normal(text)))
 
 
 def is_excerpt(text: str, others: Iterable[str]) -> bool:

@@ -79,7 +79,8 @@ class Stock:
 
     def reject(self, number: int, gain: float) -> None:
         edit = self.edits[number]
-        self._search.proposer.remember(edit, "it did not help")
+        if edit.source != "reflector":  # told that a wording failed, it gives up on the fault
+            self._search.proposer.remember(edit, "it did not help")
         self._search.reject(self._children[number], f"{gain:+.2f} for: {as_rule(edit.text or edit.old)}", edit.source)
 
     def credited(self, variant: Variant, gains: Vector) -> Candidate:

@@ -14,7 +14,7 @@ from burnish.optimizers.proposals.groups import most_telling
 from burnish.records import Edit, Rollout, Turn
 from burnish.records.codec import fields_as_text
 from burnish.skills.edits import as_rule
-from burnish.skills.privacy import is_excerpt, shares_phrase
+from burnish.skills.privacy import is_excerpt, particulars, shares_phrase
 
 PROMPT = Path(__file__).with_suffix(".md").read_text(encoding="utf-8")
 COPIED_WORDS = 7
@@ -96,17 +96,28 @@ class Reflection:
                 continue
             text = "" if change.action == "delete" else change.text or ""
             old = "" if change.action in ("add", "rewrite") else change.old or ""
-            # A name or a phrase from a case is no rule, and nor is what the skill says already.
-            empty = change.action == "add" and is_excerpt(as_rule(text), [evidence.text, *specifics])
-            clipped = self._model.spec.is_small and len(text) >= LOCAL_RULE_CHARS  # the schema ended it mid-word
-            # Wording from one case fits that case alone. Wording from several is the very fault to name.
-            sharing = sum(shares_phrase(text, other, COPIED_WORDS, unless_in=evidence.text) for other in specifics)
-            if not (empty or clipped or sharing == 1 < len(specifics)):
+            if self._is_general(change.action, text, evidence.text, specifics):
                 cases = change.mends(shown)
                 edits.append(Edit(change.action, evidence.component, "reflector", text, old, reply.diagnosis, cases))
         if not edits:
             raise NoEditsError("the reflector only repeated the skill, or copied from a case")
         return edits
+
+    def _is_general(self, action: str, text: str, skill: str, specifics: list[str]) -> bool:
+        """A phrase from a case is no rule, and nor is what the skill says already."""
+        if action == "add" and is_excerpt(as_rule(text), [skill, *specifics]):
+            return False
+        if self._model.spec.is_small:
+            # It tends to answer a case where it should make a rule. A text at the schema's limit ends mid-word.
+            named = particulars(text) - particulars(skill)
+            if len(text) >= LOCAL_RULE_CHARS or any(sum(name in case for case in specifics) == 1 for name in named):
+                return False
+        # Wording from one case fits that case alone. Wording from several is the very fault to name.
+        return (
+            not sum(shares_phrase(text, case, COPIED_WORDS, unless_in=skill) for case in specifics)
+            == 1
+            < len(specifics)
+        )
 
     def _material(self, evidence: Evidence, failures: list[Rollout], setbacks: list[tuple[Edit, str]]) -> str:
         passes = [rollout for rollout in evidence.rollouts if not rollout.verdict.faults][: self._passes]
