@@ -330,3 +330,10 @@ def test_a_program_of_two_predictors_is_improved(lm, models, arm):
         better = evolve.compile(TwoSteps(), trainset=questions[:4], valset=questions[4:])
     assert "at most 3 words" in better.write.signature.instructions
     assert evolve.report.rollouts <= BUDGET
+
+
+def test_rules_go_around_a_frozen_section_of_the_same_name(make):
+    body = "Describe the venue.\n\n## Rules\n\n- Be fair.\n"
+    workspace = make(body=body, guards={"frozen_sections": ["Rules"]})
+    report = workspace.evolve(SKILL, BUDGET, optimizer="no-search")
+    assert (report.outcome, body_of(report).startswith(body)) == ("improved", True)

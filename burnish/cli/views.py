@@ -81,7 +81,7 @@ def show_forecast(terminal: Terminal, forecast: Forecast) -> None:
     terminal.say("No model was called.")
     terminal.say(f"  Cases     {', '.join(f'{count} {name}' for name, count in forecast.cases.items())}")
     terminal.say(f"  Search    up to {forecast.rollouts['search']} rollouts, enough for {forecast.rounds} full rounds")
-    terminal.say(f"            each validating on {forecast.val_used} cases")
+    terminal.say(f"            validating on {forecast.val_used} cases")
     production = f", on cases of which {forecast.test_from_production} come from production"
     terminal.say(f"  Test      {forecast.rollouts['test']} rollouts at look {forecast.look}{production}")
     if forecast.detectable_gain:

@@ -1,14 +1,14 @@
 """From a library's texts to candidates, and from rollouts to what its reflector is shown."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from burnish.optimizers.search import Search
 from burnish.records import Candidate, Case, Edit, Rollout, Step
 from burnish.skills.edits import apply_edit
 
 
-def edited(parent: Candidate, edit: Edit) -> Candidate:
-    text = apply_edit(parent.components[edit.component], edit)
+def edited(parent: Candidate, edit: Edit, frozen_sections: Sequence[str] = ()) -> Candidate:
+    text = apply_edit(parent.components[edit.component], edit, frozen_sections)
     return Candidate(parent.components | {edit.component: text}, parent.id, (*parent.edits, edit))
 
 
@@ -20,7 +20,7 @@ def with_allowed(search: Search, parent: Candidate, edits: Iterable[Edit], refus
     """An edit that a guard refuses is left out, so that it does not sink the rest. It is recorded once."""
     child = parent
     for edit in edits:
-        tried = edited(child, edit)
+        tried = edited(child, edit, search.guards.frozen_sections)
         if not (refusal := search.refusal(tried)):
             child = Candidate(tried.components, parent.id, tried.edits)
         elif edit not in refused:

@@ -1,0 +1,172 @@
+import re
+from itertools import count
+from pathlib import Path
+from zlib import crc32
+
+import numpy as np
+import pytest
+
+import burnish
+from burnish.optimizers.frontier import Standing, case_frontier, trade_offs
+from burnish.optimizers.gepa_edits.credit import Credit
+from burnish.optimizers.gepa_edits.pace import Pace
+from burnish.records import Candidate
+from tests.world import BODY, HEAD, SKILL, edits, make_cases, skill_file, write
+
+RULES = ["Include all facts.", "Never write slop.", "Use at most a few words."]
+
+
+def body_of(report):
+    return Path(report.candidate_path).read_text().removeprefix(HEAD)
+
+
+def instructions(request):
+    return re.search(r"<instructions>\n(.*)\n</instructions>", request.user, re.DOTALL)[1]
+
+
+def evolve(workspace, budget=200, **options):
+    return workspace.evolve(SKILL, budget, sources=["reflector"], **options)
+
+
+def test_of_edits_proposed_together_only_those_that_help_are_kept(workspace, models):
+    models.reflector = lambda request: edits("Ramble.", *RULES, "Be kind to all.")
+    models.writer = lambda request: write(request) + " on" * 12 * ("Ramble." in request.system)
+    report = evolve(workspace, 300)
+    assert (report.optimizer, report.outcome, report.test.candidate) == ("gepa-edits", "improved", 1)
+    assert [edit.text for edit in report.edits] == RULES
+    assert all(edit.gain > 0.05 for edit in report.edits)
+
+
+def test_only_the_live_skill_and_the_finalists_meet_the_validation_cases(workspace, models, server):
+    models.reflector = lambda request: edits(next((rule for rule in RULES if rule not in instructions(request)), "Hm."))
+    report = evolve(workspace)
+    val = {case["input"] for case in make_cases() if case["split"] == "val"}
+    assert {request.system for request in server.to("writer") if request.user in val} == {BODY, body_of(report)}
+    assert len({request.system for request in server.to("writer")}) > 3
+    assert not any(text in request.user for text in val for request in server.to("reflector"))
+
+
+def test_a_seed_that_is_wrong_throughout_is_rewritten(make, models):
+    rewrite = {"action": "rewrite", "text": " ".join(["Describe the venue.", *RULES])}
+    models.reflector = lambda request: edits(rewrite if '"rewrite"' in request.user else "Be kind.")
+    models.writer = lambda request: "Roses are charming." if "poem" in request.system else write(request)
+    workspace = make(body="Write a poem.\n\nThe poem must rhyme.\n")
+    assert body_of(evolve(workspace)) == rewrite["text"] + "\n"
+    assert evolve(workspace, optimizer="gepa").outcome == "no_gain"
+
+
+def test_a_harmful_line_of_the_seed_is_deleted_and_the_rest_is_kept_byte_for_byte(make, models):
+    kept = f"Describe  the venue. \r\n{' '.join(RULES)}\r\n"
+    models.reflector = lambda request: edits({"action": "delete", "old": "Ramble."})
+    models.writer = lambda request: write(request) + " on" * 12 * ("Ramble." in request.system)
+    report = evolve(make(body=f"- Ramble.\r\n{kept}"))
+    assert Path(report.candidate_path).read_bytes() == (HEAD + kept).encode()
+
+
+def test_a_better_wording_takes_the_place_of_an_earlier_edit(workspace, models):
+    better = {"action": "replace", "old": "Include all facts.", "text": "Include all facts. Never write slop."}
+    models.reflector = lambda request: edits(better if better["old"] in instructions(request) else better["old"])
+    assert body_of(evolve(workspace)) == f"{BODY}\n## Rules\n\n- {better['text']}\n"
+
+
+def test_edits_that_fit_alone_and_not_together_never_pass_the_size_cap(make, models, server):
+    models.reflector = lambda request: edits(*RULES)
+    report = evolve(make(guards={"max_chars": 60}))
+    assert [edit.text for edit in report.edits] == RULES[:1]  # the one that is worth most
+    assert max(len(request.system) for request in server.to("writer")) <= 60
+
+
+def test_a_source_that_wins_nothing_is_asked_less_and_less():
+    pace, asked = Pace(["reflector", "checks"]), []
+    for round in range(12):
+        asked.append(due := pace.due(round, np.array([0.1, -0.01])))
+        pace.note({source: [int(source == "reflector")] for source in due})
+    assert [round for round, due in enumerate(asked) if "reflector" in due] == [0, 2, 5, 10]
+    assert all("checks" in due for due in asked)
+
+
+def test_a_skill_with_no_fault_costs_a_small_part_of_a_large_budget(make, server):
+    report = evolve(make(body=" ".join(RULES)), 5000)
+    assert (report.outcome, server.to("reflector")) == ("no_gain", [])
+    assert report.rollouts.search == 20 + 12
+
+
+def test_a_cap_on_tokens_still_leaves_room_to_validate_and_prove(make, models, server):
+    numbers = count()
+    models.reflector = lambda request: edits(RULES[0], f"Mind point {next(numbers)} too.")
+    workspace = make(model={"max_tokens": 60})
+    free = evolve(make("free", model={"max_tokens": 60}), 1000)
+    cap, server.tokens = sum(usage.tokens for usage in free.usage.values()) * 3 // 4, 0
+    report = evolve(workspace, 1000, max_tokens=cap)
+    assert (report.outcome, report.rollouts.search < free.rollouts.search) == ("improved", True)
+    assert server.tokens <= cap
+
+
+@pytest.fixture
+def with_a_dear_rule(make, models):
+    """The long rule mends one case in four, by a little."""
+    dear = "Use at most a few words, " + "and then fewer, " * 100 + "please."
+    models.reflector = lambda request: edits(RULES[0], dear)
+
+    def writer(request):
+        long = crc32(request.user.encode()) % 4 == 0 and "Use at most" not in request.system
+        return write(request).replace("and on ", "").replace("that is charming", "") + " on" * 12 * long
+
+    models.writer = writer
+    return make(cases=make_cases(40, 24, 20))
+
+
+def test_a_cheaper_candidate_on_the_frontier_can_be_proved_and_promoted(with_a_dear_rule, cli):
+    said = cli("evolve", SKILL, "--budget", 400, "--sources", "reflector").err
+    best, cheaper = re.findall(r"(\w+)  (\d\.\d\d) +([\d,]+) tokens", said)[:2]
+    assert float(best[1]) > float(cheaper[1]) and int(best[2]) > 5 * int(cheaper[2])
+    wrong = cli("evolve", SKILL, "--candidate", "nothing")
+    assert (wrong.status, "has no candidate 'nothing'" in wrong.err) == (2, True)
+    report = cli("evolve", SKILL, "--candidate", cheaper[0], "--json").json
+    assert (report["outcome"], report["rollouts"]["search"], report["test"]["look"]) == ("improved", 0, 2)
+    assert cli("promote", SKILL).status == 0
+    assert skill_file(with_a_dear_rule).read_text() == f"{HEAD}{BODY}\n## Rules\n\n- {RULES[0]}\n"
+
+
+def test_the_live_skill_is_no_candidate_to_prove(workspace):
+    (live,) = (one for one in workspace.evolve(SKILL, 120).frontier if one.role == "live")
+    with pytest.raises(burnish.InputError, match="did not beat the live skill"):
+        workspace.evolve(SKILL, candidate=live.id)
+
+
+def test_the_frontier_keeps_what_leads_on_a_case_or_is_cheaper_or_clearly_faster():
+    table = {"all-round": {"a": 1, "b": 0.5}, "specialist": {"a": 0, "b": 1}, "second": {"a": 0.9, "b": 0.4}}
+    assert case_frontier(table, {"all-round": 0.75, "specialist": 0.5, "second": 0.65}) == ["all-round", "specialist"]
+    figures = {"best": (0.9, 100, 1), "cheap": (0.5, 50, 1), "fast": (0.5, 100, 0.5), "hardly": (0.8, 100, 0.9)}
+    standings = [Standing(Candidate({"body": name}), *each, best_on=0) for name, each in figures.items()]
+    assert [one.candidate.components["body"] for one in trade_offs(standings)] == ["best", "cheap", "fast"]
+
+
+def test_credit_tells_apart_edits_that_were_run_together_on_cases_of_unlike_ease():
+    random, truth = np.random.default_rng(0), np.array([0.15, 0, -0.1])
+    ease, credit = random.uniform(0.2, 0.7, 30), Credit(np.ones(30))
+    credit.add_edits([("reflector", 0)] * 3, np.full((3, 30), 0.5))
+    cells = [({*np.flatnonzero(random.random(3) < 0.7)}, case) for case in [*range(30)] * 10]
+    credit.observe(cells, [ease[case] + truth[[*some]].sum() + random.normal(0, 0.1) for some, case in cells])
+    assert credit.gains == pytest.approx(truth, abs=0.03)
+    assert credit.noise**0.5 == pytest.approx(0.1, abs=0.02)
+    assert all(credit.doubts < 0.02)
+
+
+def test_a_small_reflector_s_answer_to_one_case_does_not_become_a_rule(make, models, server):
+    def reflect(request):
+        name = re.search(r"name\[(.*?)\]", request.user)[1]
+        return edits(f"Include all facts about {name}.", RULES[1])
+
+    models.reflector = reflect
+    assert [edit.text for edit in evolve(make(model={"small": True})).edits] == [RULES[1]]
+    assert server.to("reflector")[0].user.count("<failure") == 3
+
+
+def test_a_rare_fault_is_shown_to_the_reflector_beside_a_common_one(make, models, server):
+    cases = [case | ({"facts": ["owner"]} if n == 7 else {}) for n, case in enumerate(make_cases(train=40))]
+    workspace = make(cases=cases, body=f"{RULES[0]} {RULES[2]}")
+    evolve(workspace, 1200)
+    shown = server.to("reflector")[0].user
+    assert (shown.count("<failure"), shown.count("Feedback: ")) == (16, 16)
+    assert "owner" in shown
