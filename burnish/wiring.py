@@ -44,6 +44,14 @@ class Wiring:
     def skill_paths(self) -> dict[str, Path]:
         return find_skills([self.root / Path(folder).expanduser() for folder in self.settings().skill_dirs])
 
+    def refuse_to_overwrite(self, *outputs: Path | None) -> None:
+        """A slip in naming an output must not cost the user their cases, skills or ledger."""
+        folders = [self.root / "evals", *(path.parent for path in self.skill_paths().values())]
+        own = [path.resolve() for path in (self.path, self.ledger.database.path, *folders)]
+        for path in filter(None, outputs):
+            if path.exists() and any(map(path.resolve().is_relative_to, own)):
+                raise InputError(f"{path} is one of the workspace's own files. Name another for the output.")
+
     def skill(self, name: str) -> VersionedSkill:
         """Needs no eval.yaml, so that a rollback works while that file is broken."""
         settings, paths = self.settings(), self.skill_paths()

@@ -172,7 +172,7 @@ class Workspace:
     ) -> Comparison:
         """Give each optimizer `budget` rollouts for each seed, and test what it returns. The first is the reference."""
         given = ComparisonRequest(budget, optimizers, seeds, sources, max_tokens, max_cost)
-        subject, outputs = self._wiring.subject(skill), Outputs.checked(report, csv, scores_csv)
+        subject, outputs = self._wiring.subject(skill), self._outputs(report, csv, scores_csv)
         begin = comparing.resume if resume else comparing.start
         with self._tracked(on_event) as listen:
             return outputs.write(self._comparison(skill, begin(subject, given, listen)), subject.state_folder)
@@ -191,7 +191,7 @@ class Workspace:
         scores_csv: Location | None = None,
     ) -> Comparison:
         """Read a comparison, by default the latest, and write its files again. It need not have finished."""
-        outputs = Outputs.checked(report, csv, scores_csv)
+        outputs = self._outputs(report, csv, scores_csv)
         return outputs.write(self._comparison(skill, run), self._ledger.database.path.parent)
 
     def sealed_scores(self, skill: str, run: str | None = None) -> SealedScores:
@@ -268,6 +268,7 @@ class Workspace:
 
     def export(self, run: str, path: Location) -> None:
         """Write a run's candidate and evidence as one file, for `promote(bundle=...)` in another workspace."""
+        self._wiring.refuse_to_overwrite(Path(path))
         write_bundle(evidence_of(self._ledger, find_run(self._ledger, run)), Path(path))
 
     def retire(self, skill: str) -> tuple[Case, ...]:
@@ -277,6 +278,11 @@ class Workspace:
     def resplit(self, skill: str) -> None:
         """Forget which split each case is in. This is refused once a search has seen them."""
         evolution.resplit(self._wiring.subject(skill))
+
+    def _outputs(self, *places: Location | None) -> Outputs:
+        outputs = Outputs.checked(*places)
+        self._wiring.refuse_to_overwrite(*vars(outputs).values())
+        return outputs
 
     @contextmanager
     def _tracked(self, on_event: Listener) -> Iterator[Listener]:

@@ -103,7 +103,7 @@ def test_the_workspace_option_goes_before_or_after_the_command(cli, make):
         (["eval", SKILL, "--repeats", 0], "at least 1"),
         (["eval", SKILL, "--split", "trian"], "Did you mean 'train'?"),
         (["evolve", SKILL], "--budget"),
-        (["evolve", SKILL, "--budget", 5], "Give it at least 18"),
+        (["evolve", SKILL, "--budget", 5], "Give it at least 26"),
         (["evolve", SKILL, "--budget", 50, "--max-cost", "nan"], "--max-cost must be a number"),
         (["evolve", SKILL, "--budget", 50, "--sources", "check"], "Did you mean 'checks'?"),
         (["evolve", SKILL, "--resume"], "no unfinished run"),

@@ -353,3 +353,25 @@ def test_mlflow_gets_a_parent_with_a_child_for_each_arm_and_seed(make):
     history = client.get_metric_history(child.info.run_id, "best_score")
     assert sorted(point.value for point in history) == [point.estimate for point in result.arms["gepa"].runs[1].curve]
     assert len(client.list_artifacts(child.info.run_id, "candidates")) == 2
+
+
+def test_an_arm_that_needs_the_reflector_is_refused_without_it_before_any_call(workspace, server):
+    with pytest.raises(burnish.InputError, match="gepa-stock: This optimizer needs the reflector"):
+        workspace.compare(SKILL, 60, optimizers=["gepa-edits", "gepa-stock"], sources=["checks"])
+    assert not server.requests
+
+
+@pytest.mark.parametrize("name", ["evals/blurb/cases.jsonl", "skills/blurb/SKILL.md", "burnish.yaml"])
+def test_no_output_overwrites_a_file_of_the_workspace(workspace, name):
+    path = workspace.root / name
+    before = path.read_bytes()
+    for write_there in (lambda: workspace.compare(SKILL, 60, csv=path), lambda: workspace.export("run", path)):
+        with pytest.raises(burnish.InputError, match="one of the workspace's own files"):
+            write_there()
+    assert path.read_bytes() == before
+
+
+def test_an_arm_whose_every_reflection_was_unusable_does_not_lose_in_silence(workspace, models):
+    models.reflector = lambda request: "???"
+    result = workspace.compare(SKILL, 60, optimizers=["gepa-stock"], seeds=1)
+    assert any(warning.startswith("gepa-stock kept the live skill with seed 0. ") for warning in result.warnings)

@@ -35,16 +35,18 @@ def judged(events, fate):
     return [event for event in events if isinstance(event, CandidateJudged) and event.fate == fate]
 
 
-def test_a_gain_is_found_proved_and_saved_as_it_was_scored(workspace, server):
+@pytest.mark.parametrize("optimizer", ["gepa-edits", "gepa"])
+def test_a_gain_is_found_proved_and_saved_as_it_was_scored(workspace, server, optimizer):
     events = []
-    report = workspace.evolve(SKILL, 120, on_event=events.append)
-    assert (report.outcome, report.optimizer, report.test.n, report.rollouts.test) == ("improved", "gepa", 20, 40)
+    report = workspace.evolve(SKILL, 120, optimizer=optimizer, on_event=events.append)
+    assert (report.outcome, report.optimizer, report.test.n, report.rollouts.test) == ("improved", optimizer, 20, 40)
     assert (report.test.live, report.test.candidate, report.test.candidate_pass_rate) == (0.25, 1, 1)
     assert 0 < report.test.interval[0] < 0.75 <= report.test.interval[1]
     assert len(server.to("writer")) == report.rollouts.search + report.rollouts.test
     assert Path(report.candidate_path).read_text() == HEAD + server.to("writer")[-1].system
     assert skill_file(workspace).read_text() == HEAD + BODY
-    assert [event.round for event in events if isinstance(event, RoundEnded)] == [0, 1]
+    rounds = [event.round for event in events if isinstance(event, RoundEnded)]
+    assert rounds == list(range(max(2, len(rounds))))
 
 
 def test_the_reflector_alone_can_win_what_no_fix_or_example_shows(make, models, server):
@@ -91,7 +93,7 @@ def test_production_inputs_become_cases_and_their_failures_the_first_evidence(ma
     assert cases["train"] + cases["val"] + cases["test"] == 60
     workspace.evolve(SKILL, 60, sources=["reflector"])
     shown = server.to("reflector")[0].user
-    assert sum(result.attempts[0].draft.output in shown for result in held) == 10  # more than the three that were rerun
+    assert sum(result.attempts[0].draft.output in shown for result in held) == 16  # more than the nine that were rerun
     assert workspace.evolve(SKILL, 120).outcome == "improved"
 
 
@@ -127,14 +129,15 @@ def test_a_bad_reflection_costs_no_rollout(workspace, models, server, reply):
     assert {request.system for request in server.to("writer")} == {BODY}
 
 
-@pytest.mark.parametrize("budget", [18, 19, 31, 50, 77])
-def test_the_rollout_budget_is_never_passed(workspace, models, server, budget):
+@pytest.mark.parametrize("budget", [26, 27, 31, 50, 77])
+@pytest.mark.parametrize("optimizer", ["gepa-edits", "gepa"])
+def test_the_rollout_budget_is_never_passed(workspace, models, server, budget, optimizer):
     replies = iter(range(1000))
     models.reflector = lambda request: edits(f"Rule {next(replies)}.")
     models.writer = lambda request: (
         "charming " * 20 + " ".join(request.user.split(",")[: request.system.count("Rule ")])
     )
-    report = workspace.evolve(SKILL, budget, sources=["reflector"])
+    report = workspace.evolve(SKILL, budget, sources=["reflector"], optimizer=optimizer)
     assert len(server.to("writer")) - report.rollouts.test == report.rollouts.search <= budget
 
 
@@ -147,9 +150,9 @@ def test_no_gain_spends_no_look(make):
 
 def test_a_dry_run_calls_nothing_and_flags_what_is_too_small(make, server):
     workspace = make(cases=make_cases(test=4), model={"price": {"input": 1, "output": 2}})
-    forecast = workspace.dry_run(SKILL, 18)
+    forecast = workspace.dry_run(SKILL, 26)
     assert not server.requests
-    assert forecast.total.calls >= 18 + 8 and forecast.total.cost > 0
+    assert forecast.total.calls >= 26 + 8 and forecast.total.cost > 0
     assert "budget covers only 1" in forecast.warnings[0]
     assert "can prove nothing" in forecast.warnings[1]
 

@@ -11,7 +11,7 @@ from burnish.optimizers.frontier import Standing, case_frontier, trade_offs
 from burnish.optimizers.gepa_edits.credit import Credit
 from burnish.optimizers.gepa_edits.pace import Pace
 from burnish.records import Candidate
-from tests.world import BODY, HEAD, SKILL, edits, make_cases, skill_file, write
+from tests.world import BODY, CHECKS, HEAD, SKILL, edits, eval_file, make_cases, skill_file, venue, write
 
 RULES = ["Include all facts.", "Never write slop.", "Use at most a few words."]
 
@@ -65,13 +65,13 @@ def test_a_harmful_line_of_the_seed_is_deleted_and_the_rest_is_kept_byte_for_byt
 
 def test_a_better_wording_takes_the_place_of_an_earlier_edit(workspace, models):
     better = {"action": "replace", "old": "Include all facts.", "text": "Include all facts. Never write slop."}
-    models.reflector = lambda request: edits(better if better["old"] in instructions(request) else better["old"])
+    models.reflector = lambda request: edits(better if f"{RULES[0]}\n" in f"{instructions(request)}\n" else RULES[0])
     assert body_of(evolve(workspace)) == f"{BODY}\n## Rules\n\n- {better['text']}\n"
 
 
 def test_edits_that_fit_alone_and_not_together_never_pass_the_size_cap(make, models, server):
-    models.reflector = lambda request: edits(*RULES)
-    report = evolve(make(guards={"max_chars": 60}))
+    models.reflector = lambda request: edits(*reversed(RULES))
+    report = evolve(make(guards={"max_chars": 60}, checks=[CHECKS[0] | {"weight": 6}, *CHECKS[1:]]))
     assert [edit.text for edit in report.edits] == RULES[:1]  # the one that is worth most
     assert max(len(request.system) for request in server.to("writer")) <= 60
 
@@ -113,11 +113,11 @@ def with_a_dear_rule(make, models):
         return write(request).replace("and on ", "").replace("that is charming", "") + " on" * 12 * long
 
     models.writer = writer
-    return make(cases=make_cases(40, 24, 20))
+    return make(cases=make_cases(40, 24, 40))
 
 
 def test_a_cheaper_candidate_on_the_frontier_can_be_proved_and_promoted(with_a_dear_rule, cli):
-    said = cli("evolve", SKILL, "--budget", 400, "--sources", "reflector").err
+    said = cli("evolve", SKILL, "--budget", 400, "--sources", "reflector").out
     best, cheaper = re.findall(r"(\w+)  (\d\.\d\d) +([\d,]+) tokens", said)[:2]
     assert float(best[1]) > float(cheaper[1]) and int(best[2]) > 5 * int(cheaper[2])
     wrong = cli("evolve", SKILL, "--candidate", "nothing")
@@ -150,7 +150,7 @@ def test_credit_tells_apart_edits_that_were_run_together_on_cases_of_unlike_ease
     credit.observe(cells, [ease[case] + truth[[*some]].sum() + random.normal(0, 0.1) for some, case in cells])
     assert credit.gains == pytest.approx(truth, abs=0.03)
     assert credit.noise**0.5 == pytest.approx(0.1, abs=0.02)
-    assert all(credit.doubts < 0.02)
+    assert all(credit.doubts < 0.04)
 
 
 def test_a_small_reflector_s_answer_to_one_case_does_not_become_a_rule(make, models, server):
@@ -159,7 +159,8 @@ def test_a_small_reflector_s_answer_to_one_case_does_not_become_a_rule(make, mod
         return edits(f"Include all facts about {name}.", RULES[1])
 
     models.reflector = reflect
-    assert [edit.text for edit in evolve(make(model={"small": True})).edits] == [RULES[1]]
+    cases = [case | {"input": case["input"].replace("Venue", "Venue 10")} for case in make_cases()]
+    assert [edit.text for edit in evolve(make(cases=cases, model={"small": True})).edits] == [RULES[1]]
     assert server.to("reflector")[0].user.count("<failure") == 3
 
 
@@ -170,3 +171,77 @@ def test_a_rare_fault_is_shown_to_the_reflector_beside_a_common_one(make, models
     shown = server.to("reflector")[0].user
     assert (shown.count("<failure"), shown.count("Feedback: ")) == (16, 16)
     assert "owner" in shown
+
+
+def test_a_harmful_edit_cannot_ride_along_with_one_that_wins_much(make, models):
+    models.reflector = lambda request: edits(RULES[0], "Ramble.")
+    models.writer = lambda request: (
+        f"{request.user * (RULES[0] in request.system)} " + "on " * 12 * ("Ramble." in request.system)
+    )
+    (edit,) = evolve(make(checks=[CHECKS[0] | {"weight": 3}, CHECKS[2]]), 600).edits
+    assert (edit.text, edit.gain) == (RULES[0], pytest.approx(1, abs=0.05))
+
+
+def test_a_rewrite_does_not_undo_the_fixes_that_it_leaves_out(workspace, models):
+    models.reflector = lambda request: edits({"action": "rewrite", "text": f"Describe it well. {RULES[0]}"})
+    assert workspace.evolve(SKILL, 300, sources=["checks", "reflector"]).test.candidate == 1
+
+
+def test_a_rewrite_can_be_rewritten_and_then_edited(workspace, models):
+    steps = {
+        BODY.strip(): {"action": "rewrite", "text": RULES[0]},
+        RULES[0]: {"action": "rewrite", "text": f"{RULES[0]} {RULES[1]} Go on."},
+        f"{RULES[0]} {RULES[1]} Go on.": {"action": "replace", "old": "Go on.", "text": RULES[2]},
+    }
+    models.reflector = lambda request: edits(steps.get(instructions(request), "Be kind."))
+    assert body_of(evolve(workspace, 300)) == " ".join(RULES) + "\n"
+
+
+def test_an_edit_of_an_edit_keeps_the_list_around_it(make, models):
+    first = {"action": "replace", "old": "2. Write.", "text": f"2. Write.\n   - {RULES[0]}\n   - Go on."}
+    second = {"action": "replace", "old": "Go on.", "text": RULES[1]}
+    models.reflector = lambda request: edits(second if "Go on." in instructions(request) else first)
+    report = evolve(make(body="1. Read.\n2. Write.\n3. Send.\n"))
+    assert body_of(report) == f"1. Read.\n2. Write.\n   - {RULES[0]}\n   - {RULES[1]}\n3. Send.\n"
+
+
+def test_a_rule_with_no_text_is_not_tried(workspace, models, server):
+    models.reflector = lambda request: edits({"action": "add"}, " ", RULES[0])
+    evolve(workspace)
+    assert {request.system for request in server.to("writer")} == {BODY, f"{BODY}\n## Rules\n\n- {RULES[0]}\n"}
+
+
+def test_a_rule_that_a_draft_for_a_user_echoes_is_not_taken_for_that_user_s_text(make, models):
+    rule, workspace = "Include all facts, and say: please contact our billing team today.", make(cases=[], retries=0)
+    eval_file(workspace, "cases.jsonl").unlink()
+    workspace.run_batch(SKILL, [venue(n) for n in range(60)])
+    echoed_for = []
+
+    def writer(request):
+        echoed_for.extend([request.user] * (rule in request.system and not echoed_for))
+        return write(request) + " Please contact our billing team today." * (request.user in echoed_for)
+
+    models.writer, models.reflector = writer, lambda request: edits(rule)
+    assert [edit.text for edit in evolve(workspace, 300).edits] == [rule]
+
+
+def test_under_a_cap_that_no_reflection_fits_in_the_free_edits_still_win(make, server):
+    workspace = make(model={"max_tokens": 60})
+    reserved = workspace.dry_run(SKILL, 300).reserved_for_test.tokens
+    assert workspace.evolve(SKILL, 300, max_tokens=reserved + 9000).outcome == "improved"
+    assert not server.to("reflector")
+    assert "cut short by the cap of" in evolve(workspace, 300, max_tokens=reserved + 2000).reason
+
+
+def test_pinned_cases_do_not_use_up_the_only_proposal(make):
+    cases = [case | {"pinned": number < 3} for number, case in enumerate(make_cases())]
+    assert make(cases=cases).evolve(SKILL, 30).outcome == "improved"
+
+
+def test_a_retest_that_cannot_be_finished_or_is_given_a_search_spends_no_look(workspace):
+    workspace.evolve(SKILL, 120)
+    with pytest.raises(burnish.InputError, match="The sealed test could pass the cap"):
+        workspace.evolve(SKILL, retest=True, max_tokens=2000)
+    with pytest.raises(burnish.InputError, match="takes no --budget"):
+        workspace.evolve(SKILL, 120, retest=True)
+    assert workspace.dry_run(SKILL, 120).look == 2

@@ -31,12 +31,11 @@ SETTINGS = [
 
 
 def tune(runs, seeds):
-    table("Minibatch", "Validation cases", "Parallel proposals", "Reuses rollouts", "Mean over budgets and worlds")
+    table("Minibatch", "Validation cases", "Parallel proposals", "Reuses rollouts", "Mean over budgets", "At 2,400")
     for optimizer in (TunedGepa(*settings) for settings in SETTINGS):
         kinds, tuning = (kind for kind in KINDS.values() if not kind.held_out), [TUNING_SEEDS + seed for seed in seeds]
-        row(
-            *vars(optimizer).values(), f"{100 * np.mean([runs.scores(optimizer, k, tuning, SHOWN) for k in kinds]):.1f}"
-        )
+        scores = 100 * np.array([runs.scores(optimizer, kind, tuning, SHOWN) for kind in kinds])
+        row(*vars(optimizer).values(), f"{scores.mean():.1f}", f"{scores[..., -1].mean():.1f}")
 
 
 def field(runs, seeds):

@@ -7,6 +7,8 @@ from random import Random
 
 from benchmarks.simulation.worlds import SIDE_EFFECT, TAG, WRONG_APPROACH, line, prose
 
+MOST_CHANGES = 6
+"""In any one reply. With no limit, a rewrite would take in every stray fault, and GEPA would end lower."""
 _FAULT = re.compile(r"shows fault f(\d+)")
 
 
@@ -64,7 +66,7 @@ class Reflector:
                 blunt = kind.side_effects and fault % 2
                 effect = "junk" if not found or fault >= kind.rules else "blunt" if blunt else "sound"
                 changes.append((fault, present.get(fault, ""), line(fault, effect, serial)))
-        return changes
+        return changes[:MOST_CHANGES]
 
 
 def _rewritten(skill, changes):

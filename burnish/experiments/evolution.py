@@ -23,7 +23,7 @@ from burnish.experiments.runs import (
     sealed_evaluator,
     search_evaluator,
 )
-from burnish.experiments.stages import check_budget, choose, sealed_test
+from burnish.experiments.stages import check_terms, choose, sealed_test
 from burnish.experiments.subject import Subject, by_role
 from burnish.files.atomic import write_atomically
 from burnish.models import Budget, Operation
@@ -58,6 +58,8 @@ def start(subject: Subject, request: Request, listener: Listener) -> Report:
 
 def retest(subject: Subject, request: Request, listener: Listener, candidate: str | None = None) -> Report:
     """Put the latest run's candidate, or another on its frontier, to a new sealed test on the cases as they are now."""
+    if given := [name for name in request.given() if name not in ("max_tokens", "max_cost")]:
+        raise InputError(f"A test of a candidate runs no search, so it takes no --{given[0]}.")
     with alone(subject):
         stored = find_run(subject.ledger, None, subject.name)
         plan, choice = from_json(Plan, stored.plan), from_json(Choice, stored.choice)
@@ -78,7 +80,7 @@ def _begin(subject: Subject, options: Options, listener: Listener, choice: Choic
     name = new_run_id()
     plan = Plan(options, live.number, Fingerprint.of(subject, live, cases))
     run = _Run(subject, name, plan, build_dataset(subject, cases, live.number), listener)
-    run.prepare(searching=choice is None)
+    run.prepare(searching=choice is None, proving=choice.candidate if choice else None)
     subject.ledger.runs.add(name, subject.name, plan, run.data, choice)
     return run.finish(choice)
 
@@ -129,7 +131,9 @@ def problem_of(subject: Subject, data: Dataset, live: Candidate, options: Option
 
 def _check_cases(subject: Subject, data: Dataset, options: Options) -> None:
     require_cases(subject, data)
-    check_budget(load_optimizer(options.optimizer, subject.root), options.budget, len(data.train), len(data.val))
+    check_terms(
+        load_optimizer(options.optimizer, subject.root), options.budget, options.sources, len(data.train), len(data.val)
+    )
 
 
 class _Run:
@@ -146,12 +150,12 @@ class _Run:
         self._reserved_for = 0
         self._started = time.monotonic()
 
-    def prepare(self, *, searching: bool = True) -> None:
+    def prepare(self, *, searching: bool, proving: Candidate | None = None) -> None:
         """All that can be refused is, before a rollout is paid for."""
         self._operation.require_prices(self._models)
         try:
-            if searching:
-                self._reserve(self._live)
+            if searching or proving:
+                self._reserve(proving or self._live)
         except StoppedError as error:
             raise InputError(str(error)) from None
         self._listener(Progress("loading"))

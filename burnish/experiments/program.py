@@ -14,7 +14,7 @@ from burnish.agent.program import ProgramRunner, Writers, instructions_of, with_
 from burnish.errors import InputError
 from burnish.experiments.proof import Proof, SealedTest
 from burnish.experiments.report import Validation
-from burnish.experiments.stages import check_budget, choose, sealed_test
+from burnish.experiments.stages import check_terms, choose, sealed_test
 from burnish.judges import Judge
 from burnish.judges.interop import EVERY_FIELD, Metric, case_from, split_example
 from burnish.models import Budget, Model, Operation
@@ -96,7 +96,7 @@ class Evolve:
             train, val = _hold_out(train, self.seed)
         _check_apart(train, val, test)
         optimizer = load_optimizer(self.optimizer, Path())
-        check_budget(optimizer, self.budget, len(train), len(val))
+        check_terms(optimizer, self.budget, self.sources, len(train), len(val))
         judge = owner if isinstance(owner, Judge) else Judge([Metric(function=self.metric, examples=examples)])
         if obstacle := next(filter(None, map(judge.obstacle, [*train, *val, *test])), None):
             raise InputError(f"An example cannot be scored: {obstacle}")

@@ -13,7 +13,7 @@ from burnish.experiments.labels import Label, Rows
 from burnish.experiments.proof import Outcome, SealedTest, can_prove
 from burnish.experiments.report import Options, Rollouts, Validation
 from burnish.experiments.splitting import assign, families, keys_of, split_of
-from burnish.experiments.stages import check_budget, choose, sealed_test
+from burnish.experiments.stages import check_terms, choose, sealed_test
 from burnish.experiments.subject import Subject
 from burnish.files.atomic import write_atomically
 from burnish.judges import Check, Judge, Judging
@@ -127,7 +127,7 @@ def evolve_rubric(
             f"The labels give {len(train)} train, {len(val)} val and {len(test)} test cases. Add new ones."
         )
     optimizer = load_optimizer(options.optimizer, subject.root)
-    check_budget(optimizer, options.budget, len(train), len(val))
+    check_terms(optimizer, options.budget, ("reflector",), len(train), len(val))
 
     models, uncapped = [*judge.panel, subject.reflector], replace(options, max_tokens=None, max_cost=None)
     shape = [generation, placed, judge.describe(), name, uncapped, [model.spec.behaviour for model in models]]

@@ -8,10 +8,13 @@ from burnish.experiments.proof import Proof, check_pinned, prove
 from burnish.experiments.report import Choice, Validation
 from burnish.optimizers import Optimizer, Problem, Search, sizes_of
 from burnish.optimizers.evaluator import Evaluator
+from burnish.optimizers.search import NEEDS_REFLECTOR
 from burnish.records import Candidate, Case, Event
 
 
-def check_budget(optimizer: Optimizer, budget: int, train: int, val: int) -> None:
+def check_terms(optimizer: Optimizer, budget: int, sources: Sequence[str], train: int, val: int) -> None:
+    if getattr(optimizer, "needs_reflector", False) and "reflector" not in sources:
+        raise InputError(NEEDS_REFLECTOR)
     if not sizes_of(optimizer, budget, train, val).rounds:
         least = next(enough for enough in count(budget + 1) if sizes_of(optimizer, enough, train, val).rounds)
         raise InputError(f"A budget of {budget} rollouts does not cover one proposal. Give it at least {least}.")

@@ -18,6 +18,8 @@ class Budget:
         self.spent = Usage()
         self.kept_back = Usage()
         """Out of reach like what is set aside, but an estimate, which a search keeps for its own last steps."""
+        self.reached: str | None = None
+        """The cap, once it has kept a call from being sent."""
         self._set_aside = Usage()
         self._in_flight: list[Usage] = []
         self._changed = threading.Condition()
@@ -45,6 +47,7 @@ class Budget:
             # Most calls use far less than they reserve, so wait for those in flight before giving up.
             while cap := self.shortfall(sum(self._in_flight, self.spent + self._set_aside + self.kept_back + worst)):
                 if not self._in_flight:
+                    self.reached = cap
                     raise BudgetError(f"The next call could pass {cap}, so it was not sent.")
                 self._changed.wait()
             self._in_flight.append(worst)

@@ -18,6 +18,7 @@ from burnish.records import Candidate, CandidateJudged, Case, EditSource, Event,
 from burnish.records.codec import strings_in
 from burnish.skills.privacy import Privacy
 
+NEEDS_REFLECTOR = "This optimizer needs the reflector, which is not among the sources of edits."
 MOST_UNMEASURED = 0.25
 NEGLIGIBLE = 0.01
 """A longer skill must lead on validation by more than this to be chosen over a shorter one."""
@@ -57,7 +58,7 @@ class Search:
             ["Rules Examples Input Output Sources", self._checks, *self.seed.components.values(), *own_cases]
         )
         for trace in self.traces:
-            self._note(trace)
+            self._note(trace, self.seed)
         for case in (*self.train, *self.val):
             if case.origin == "production":
                 self._privacy.add_private(_texts(case))
@@ -72,6 +73,8 @@ class Search:
     def trouble(self) -> str:
         """What may have kept the search from a gain."""
         told = [self.proposer.trouble]
+        if cap := self.caller.operation.budget.reached:
+            told.append(f"The search was cut short by {cap}.")
         if errors := self._errors:
             told.append(f"{len(errors)} rollouts could not be measured, the last because of {errors[-1]}")
         for refusal, count in self._refusals.most_common(1):
@@ -84,7 +87,7 @@ class Search:
     def reflector(self) -> Model:
         """For an optimizer that words its own requests. Ask it through `caller.at(...)`, so that a resume is free."""
         if self._reflector is None:
-            raise InputError("This optimizer needs the reflector, which is not among the sources of edits.")
+            raise InputError(NEEDS_REFLECTOR)
         return self._reflector
 
     def run(self, explore: Callable[["Search"], Candidate]) -> Candidate:
@@ -123,11 +126,11 @@ class Search:
                 raise RefusedError(f"A guard refused the optimizer's candidate: {refusal}.")
             self._admit(candidate)
         rollouts = self._evaluator.fill(cells)
-        for rollout in rollouts:
+        for cell, rollout in zip(cells, rollouts, strict=True):
             if id(rollout) not in self._seen:
                 self._seen[id(rollout)] = rollout
                 self._errors += [rollout.verdict.error] if rollout.verdict.score is None else []
-                self._note(rollout)
+                self._note(rollout, cell.candidate)
         errors = self._errors
         if len(errors) > max(2, MOST_UNMEASURED * len(self._seen)) or len(errors) == len(self._seen) > 0:
             raise BurnishError(f"{len(errors)} of {len(self._seen)} rollouts could not be measured. {errors[-1]}")
@@ -256,12 +259,12 @@ class Search:
             self.proposer.learn(event.candidate, source, helped=helped)
         self._emit(replace(event, source=source or event.source or _only_source(event.candidate)))
 
-    def _note(self, rollout: Rollout) -> None:
+    def _note(self, rollout: Rollout, candidate: Candidate) -> None:
         findings = rollout.verdict.findings
         written = [rollout.draft.output, *(text for step in rollout.draft.steps for text in strings_in(step.outputs))]
         if rollout.case.origin == "production":
             self._privacy.add_private(_texts(rollout.case))
-            self._privacy.add_drafts(rollout.case.key, written)
+            self._privacy.add_drafts(rollout.case.key, written, "\n".join(candidate.components.values()))
             self._privacy.add_safe(f.fix for f in findings if self._evaluator.judge.is_stock_fix(f))
         elif rollout.case.id in self._train_ids:
             self._privacy.add_safe([*written, *(finding.fix for finding in findings)])

@@ -44,10 +44,14 @@ class Privacy:
         for text in texts:
             self._typed |= _marks(text) | proper_nouns(_normal(text))
 
-    def add_drafts(self, case: str, texts: Iterable[str]) -> None:
-        """Wording that the writer repeats for several users is its own habit, which a skill may quote to ban it."""
+    def add_drafts(self, case: str, texts: Iterable[str], skill: str = "") -> None:
+        """Wording that the writer repeats for several users is its own habit, which a skill may quote to ban it.
+
+        What it echoes from the `skill` that it wrote under is not the user's either.
+        """
+        given = _marks(skill)
         for text in texts:
-            for mark in _marks(text) | proper_nouns(_normal(text)):
+            for mark in (_marks(text) | proper_nouns(_normal(text))) - given:
                 self._drafted[mark].add(case)
 
     def lifted(self, text: str) -> str | None:

@@ -10,7 +10,7 @@ from burnish.experiments.dataset import Dataset, build_dataset
 from burnish.experiments.fingerprint import Fingerprint
 from burnish.experiments.report import Options, Request
 from burnish.experiments.runs import require_cases
-from burnish.experiments.stages import check_budget
+from burnish.experiments.stages import check_terms
 from burnish.experiments.subject import Subject
 from burnish.optimizers import DEFAULT_OPTIMIZER, OPTIMIZERS, load_optimizer
 from burnish.records import EditSource
@@ -84,7 +84,7 @@ def check_arms(subject: Subject, terms: Terms, data: Dataset) -> None:
     for name in terms.optimizers:
         optimizer = load_optimizer(name, subject.root)
         try:
-            check_budget(optimizer, terms.budget, len(data.train), len(data.val))
+            check_terms(optimizer, terms.budget, terms.sources, len(data.train), len(data.val))
         except InputError as error:
             refusals.append(f"{name}: {error}")
     if refusals:

@@ -138,3 +138,6 @@ class Record:
         for name, row in {"The live skill": live, **arms}.items():
             if row.measured < (1 - MOST_UNMEASURED) * row.total:
                 yield f"{name}: only {row.measured} of {row.total} sealed drafts were measured. Its score may mislead."
+        for name, arm in arms.items():
+            if troubled := [run for run in arm.runs if run.trouble and run.candidate == live.candidate]:
+                yield f"{name} kept the live skill with seed {troubled[0].seed}. {troubled[0].trouble}"

@@ -10,6 +10,8 @@ MINIBATCH = 3
 class StockGepa:
     """What a DSPy user gets without tuning: each child that wins on three train cases is validated on all."""
 
+    needs_reflector = True
+
     def sizes(self, budget: int, train: int, val: int) -> Sizes:
         return Sizes.validating_each(budget, MINIBATCH, val)
 

@@ -19,6 +19,8 @@ class TunedGepa:
     reuse: bool = True
     """Whether a candidate's rollout on a case is kept, as with gepa's `cache_evaluation`, or bought again."""
 
+    needs_reflector = True
+
     def sizes(self, budget: int, train: int, val: int) -> Sizes:
         return Sizes.validating_each(budget, min(train, self.minibatch), min(val, self.validation))
 

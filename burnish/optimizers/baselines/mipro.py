@@ -49,6 +49,7 @@ class Mipro:
     """
 
     demos = True
+    needs_reflector = True
 
     def sizes(self, budget: int, train: int, val: int) -> Sizes:
         plan = self._plan(budget, val)

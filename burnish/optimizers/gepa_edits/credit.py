@@ -5,7 +5,8 @@
 An edit's reach is 1 on the failures that it names, and falls with a case's likeness to them. The case's own term
 pairs each rollout with all others on that case, so that a case picked for failing does not flatter the next edit.
 Edits from one source, made at about the same time, are expected to do alike. That tests as a bundle what is too small
-to see alone.
+to see alone. An edit that seems to be worth more than was thought likely is doubted by as much, so that a bundle's
+large gain is traced to its cause, and is not shared out evenly.
 """
 
 from collections.abc import Collection, Sequence
@@ -33,6 +34,8 @@ GENERAL = Prior(-0.003, 0.022, 0.016)
 AIMED = Prior(0.08, 0.09, 0.22)
 KINSHIP = 0.92
 """The correlation of the shared parts of two edits made a round apart."""
+SURPRISE = 1.0
+"""How much of a gain's excess over its prior, in variance, is added to that edit's own."""
 NOISE, NOISE_WEIGHT = 0.25, 10
 """The noise of one score before any is seen, and how many rollouts that guess counts for."""
 
@@ -63,16 +66,15 @@ class Credit:
         sources, rounds = (np.array([origin[part] for origin in self._origins]) for part in (0, 1))
         kinship = (sources[:, None] == sources) * KINSHIP ** np.abs(rounds[:, None] - rounds)
         cases, size = self._cases, len(self._moments)
-        self._prior_mean, self._prior_precision = np.zeros(size), np.zeros((size, size))
+        self._prior_mean, self._prior = np.zeros(size), np.zeros((size, size))
         for part, prior, alike in (
             (slice(0, cases), CASE, np.ones((cases, cases))),
             (slice(cases, size, 2), GENERAL, kinship),
             (slice(cases + 1, size, 2), AIMED, kinship),
         ):
             self._prior_mean[part] = prior.mean
-            self._prior_precision[part, part] = np.linalg.inv(
-                prior.shared**2 * alike + prior.own**2 * np.eye(len(alike))
-            )
+            self._prior[part, part] = prior.shared**2 * alike + prior.own**2 * np.eye(len(alike))
+        self.gains = np.pad(self.gains, (0, len(origins)))
         self._fit()
 
     def observe(self, cells: Sequence[tuple[Collection[int], int]], scores: Sequence[float]) -> None:
@@ -82,6 +84,7 @@ class Credit:
         self._moments += rows.T @ np.asarray(scores)
         self._scores += scores
         self._fit()
+        self._fit()  # with the surprises that the first one found
 
     def score(self, edits: Collection[int]) -> float:
         return float(np.clip(self._mean[: self._cases] @ self._weights + self.gains[list(edits)].sum(), 0, 1))
@@ -106,14 +109,19 @@ class Credit:
         return sorted(chosen)
 
     def _fit(self) -> None:
-        self._covariance = np.asarray(np.linalg.inv(self._squares / self.noise + self._prior_precision), float)
-        pull = self._moments / self.noise + self._prior_precision @ self._prior_mean
-        self._mean = mean = self._covariance @ pull
-        self.gains = self._as_gains(mean)
-        self.doubts = np.sqrt(self._as_gains(self._as_gains(self._covariance).T).diagonal())
+        widened = np.zeros(len(self._moments))
+        widened[self._cases :: 2] = SURPRISE * (self.gains**2 - self._variances(self._prior)).clip(0)
+        precision = np.linalg.inv(self._prior + np.diag(widened))
+        self._covariance = np.asarray(np.linalg.inv(self._squares / self.noise + precision), float)
+        self._mean = mean = self._covariance @ (self._moments / self.noise + precision @ self._prior_mean)
+        self.gains, self.doubts = self._as_gains(mean), np.sqrt(self._variances(self._covariance))
         missed = np.dot(self._scores, self._scores) - 2 * mean @ self._moments + mean @ self._squares @ mean
         fitted = np.sum(self._covariance * self._squares) / self.noise
         self.noise = (missed + NOISE_WEIGHT * NOISE**2) / (max(len(self._scores) - fitted, 0) + NOISE_WEIGHT)
+
+    def _variances(self, covariance: Vector) -> Vector:
+        """Of the gains."""
+        return self._as_gains(self._as_gains(covariance).T).diagonal()
 
     def _as_gains(self, unknowns: Vector) -> Vector:
         general, aimed = unknowns[..., self._cases :: 2], unknowns[..., self._cases + 1 :: 2]

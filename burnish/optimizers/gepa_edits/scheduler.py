@@ -10,7 +10,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from burnish.agent.batch import in_order
-from burnish.errors import BudgetError
+from burnish.errors import BudgetError, RefusedError
+from burnish.optimizers.evaluator import paired_gains
 from burnish.optimizers.frontier import case_frontier
 from burnish.optimizers.gepa_edits.credit import Credit, Vector
 from burnish.optimizers.gepa_edits.pace import LONGEST_REST, Pace
@@ -74,6 +75,8 @@ class Rounds:
         self.leader = self.stock.seed
         self.leaders = {search.seed.id: self.leader}
         self.dropped: set[int] = set()
+        self.crowded_out: list[int] = []
+        """New edits that did not fit beside the others in their trial, and go first in the next."""
         self.random = np.random.default_rng(abs(search.random_seed))
 
     @property
@@ -91,7 +94,7 @@ class Rounds:
             while self.left > 0 and idle <= LONGEST_REST:
                 search.keep_back(len(search.val))
                 before = self.left
-                if self.left > CLOSING * search.budget:
+                if self.left > CLOSING * search.budget or search.round == 1:
                     self.advance()
                 else:
                     self.weigh(search.minibatch)
@@ -121,8 +124,8 @@ class Rounds:
         if new := self.stock.edits[first:]:
             failures = [failure for each in evidence for failure in each.failures]
             self.credit.add_edits([(edit.source, search.round) for edit in new], self.reach(new, failures))
-        if new or not self.table.last_run.all():
-            self.try_out(range(first, len(self.stock.edits)))
+        if new or self.crowded_out or not self.table.last_run.all():
+            self.try_out([*self.crowded_out, *range(first, len(self.stock.edits))])
 
     def together(self, jobs: Sequence[Callable[[], Answer]]) -> list[Answer]:
         return list(in_order(lambda job: job(), jobs, self.search.workers, self.search.caller.operation.stopping))
@@ -141,6 +144,8 @@ class Rounds:
             return self.search.proposer.edits(source, evidence)
         except NoEditsError as error:
             return error
+        except BudgetError as error:  # a reflection may not fit under a cap where rollouts do
+            return NoEditsError(str(error))
 
     def reach(self, edits: Sequence[Edit], failures: Sequence[Rollout]) -> Vector:
         return self.table.reach(edits, failures)
@@ -149,6 +154,8 @@ class Rounds:
         """The leader with all the new edits. Each case speaks for the edits aimed at it, and shows what fails next."""
         hopeful = [number for number in new if self.profits[number] + HOPE * self.credit.doubts[number] > 0]
         variant = self.stock.variant([*hopeful, *self.paying(self.profits)], self.leader)
+        left_out = [number for number in hopeful if number not in variant.edits]
+        self.crowded_out = left_out if len(left_out) < len(hopeful) else []
         waited = np.argsort(np.argsort(self.table.last_run, kind="stable")) / len(self.table.cases)
         urge = AIM * self.credit.reach[hopeful].sum(axis=0).clip(max=1) - waited
         count = max(0, min(self.search.minibatch, self.left))
@@ -199,14 +206,19 @@ class Rounds:
         self.search.end_round(frontier, leader, scores[leader.id])
 
     def play_off(self) -> Candidate:
-        """The leader must beat the live skill on cases that proposed nothing. A cheaper one is measured beside it."""
+        """The leader must beat the live skill on cases that proposed nothing.
+
+        A cheaper one is measured beside it, and takes its place if it does as well on every case.
+        """
         search, gains = self.search, self.credit.gains
         cheaper = self.stock.variant(self.paying(gains - THRIFT * self.stock.prices), self.leader)
         finalists = [self.stock.credited(v, gains) for v in (self.leader, cheaper)[: _finalists(search.budget)]]
         for finalist in finalists:
-            with suppress(BudgetError):
+            with suppress(BudgetError, RefusedError):  # new drafts can show that some wording is private
                 search.validate(finalist)
-        better = (c for c in finalists if search.validation(c) and search.score(c) > search.score(search.seed))
-        chosen = next(better, search.seed)
+        better = [c for c in finalists if search.validation(c) and search.score(c) > search.score(search.seed)]
+        chosen = better[0] if better else search.seed
+        if len(better) == 2 and min(paired_gains(*map(search.validation, better)), default=-1) >= 0:
+            chosen = better[1]
         search.end_round([standing.candidate for standing in search.frontier()], chosen)
         return chosen

@@ -15,6 +15,7 @@ PRICE = 0.004
 """In points of score, for 100 characters. A longer edit pays a little less for each."""
 FEWEST_CHARS = 50
 """Even an edit that adds nothing pays for this many, so that no line is changed without cause."""
+_APPENDING = ("add", "example")
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Variant:
     candidate: Candidate
     edits: frozenset[int]
     """The numbers of the edits in it, with those that a rewrite took in."""
+    applied: tuple[int, ...] = ()
+    """The number of each of the candidate's edits."""
 
     @cached_property
     def shows(self) -> set[str]:
@@ -49,21 +52,24 @@ class Stock:
     def add(self, edit: Edit, parent: Variant) -> int | None:
         """The edit's number, or None if it is not new, does not fit the parent, or is refused by a guard."""
         number, proposed = len(self.edits), edit
-        slot: object = number if edit.action in ("add", "example") else (edit.component, edit.old)
-        if (earlier := self._amended(edit, parent)) is not None:
-            before = self.edits[earlier]
-            text = as_rule(before.text).replace(as_rule(edit.old), as_rule(edit.text)).strip()
-            edit, slot = replace(edit, action=before.action, old=before.old, text=text), self._slots[earlier]
+        own = [n for n in parent.applied if self.edits[n].component == edit.component]
+        slot: object = number if edit.action in _APPENDING else (edit.component, edit.old)
+        if edit.action == "rewrite":  # it builds on the parent's rewrite, and is no rival of that
+            slot = (edit.component, *(n for n in own if n in self._taken_in))
+        earlier = next((n for n in own if _amended(self.edits[n], edit) is not None), None)
+        if earlier is not None:
+            before, slot = self.edits[earlier], self._slots[earlier]
+            edit = replace(edit, action=before.action, old=before.old, text=_amended(before, edit) or "")
         if (earlier is not None and not edit.text) or any(_same(edit, other) for other in self.edits):
             self._search.proposer.remember(proposed, "its worth is measured already")
             return None
         self.edits.append(edit)
         self._slots.append(slot)
         if edit.action == "rewrite":
-            self._taken_in[number] = parent.edits
+            self._taken_in[number] = parent.edits - {n for n in own if _overlooked(self.edits[n], edit)}
         child = Candidate(parent.candidate.components, parent.candidate.id, (*parent.candidate.edits, edit))
         try:
-            child = self._build(self._one_a_slot([number, *parent.edits]), parent.candidate.id).candidate
+            child = self._build(self._one_a_slot([number, *parent.applied]), parent.candidate.id).candidate
             fault = self._search.refusal(child)
         except EditError as error:
             fault = str(error)
@@ -85,7 +91,7 @@ class Stock:
 
     def credited(self, variant: Variant, gains: Vector) -> Candidate:
         """The candidate, with each edit's estimated gain written on it."""
-        edits = (replace(edit, gain=round(float(gains[self.edits.index(edit)]), 3)) for edit in variant.candidate.edits)
+        edits = (replace(self.edits[number], gain=round(float(gains[number]), 3)) for number in variant.applied)
         return replace(variant.candidate, edits=tuple(edits))
 
     def variant(self, wanted: Sequence[int], parent: Variant) -> Variant:
@@ -118,20 +124,33 @@ class Stock:
         for name, text in self._search.seed.components.items():
             own = sorted(number for number in numbers if self.edits[number].component == name)
             if rewrites := [number for number in own if number in self._taken_in]:
-                own = own[own.index(rewrites[-1]) :]
-                counted |= {n for n in self._taken_in[own[0]] if self.edits[n].component == name}
+                last, taken_in = rewrites[-1], self._taken_in[rewrites[-1]]
+                own = [n for n in own if n >= last or (n not in taken_in and self.edits[n].action in _APPENDING)]
+                counted |= {n for n in taken_in if self.edits[n].component == name}
             components[name] = apply_edits(text, [self.edits[n] for n in own], self._search.guards.frozen_sections)
             applied += own
         if components == self._search.seed.components:
             return self.seed
         candidate = Candidate(components, parent, tuple(self.edits[number] for number in sorted(applied)))
-        return Variant(candidate, frozenset({*applied, *counted}))
+        return Variant(candidate, frozenset({*applied, *counted}), tuple(sorted(applied)))
 
-    def _amended(self, edit: Edit, parent: Variant) -> int | None:
-        """The earlier edit whose text this one changes."""
-        old = as_rule(edit.old) if edit.action in ("replace", "delete") else ""
-        lines = (e for e in parent.candidate.edits if e.component == edit.component and e.action in ("add", "replace"))
-        return next((self.edits.index(other) for other in lines if old and old in as_rule(other.text)), None)
+
+def _amended(earlier: Edit, edit: Edit) -> str | None:
+    """The earlier edit's text after this edit, if this one changes it."""
+    if earlier.action not in ("add", "replace") or edit.action not in ("replace", "delete"):
+        return None
+    form = as_rule if earlier.action == "add" else _as_lines
+    text, old = form(earlier.text), form(edit.old)
+    return text.replace(old, form(edit.text)).strip() if old and old in text else None
+
+
+def _as_lines(text: str) -> str:
+    return text.strip().replace("\r\n", "\n")
+
+
+def _overlooked(earlier: Edit, rewrite: Edit) -> bool:
+    """A reflector rewords its own rules, but tends to leave out examples and the checks' fixes."""
+    return earlier.source != "reflector" and as_rule(earlier.text) not in as_rule(rewrite.text)
 
 
 def _length(edit: Edit) -> int:

@@ -1,9 +1,9 @@
 """Edits from the reflector's diagnosis of the failures."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -63,19 +63,34 @@ class _Reflection(BaseModel):
     edits: list[_Change]
 
 
+class _Room(NamedTuple):
+    """How many drafts a request shows, and how many characters of each text."""
+
+    failures: int
+    passes: int
+    clip: int
+
+    def cut(self, text: str) -> str:
+        half = self.clip // 2
+        return text if len(text) <= self.clip else f"{text[:half]} [...] {text[-half:]}"
+
+
 class Reflection:
     def __init__(self, model: Model) -> None:
         self._model = model
         # A small model reads slowly, and has a small context.
-        self._failures, self._passes, self._clip = (3, 0, 300) if model.spec.is_small else (16, 2, 3000)
+        self._most = _Room(3, 0, 300) if model.spec.is_small else _Room(16, 2, 3000)
+        self._rooms: defaultdict[str, _Room] = defaultdict(lambda: self._most)
+        """By component, since those are reflected on at once, and a replay must ask the same of each."""
         self._most_edits = 3 if model.spec.is_small else 6
 
     def prompt_bytes(self, skill_bytes: int) -> int:
         """About the most that a request holds."""
-        return len(PROMPT) + skill_bytes + (self._failures + self._passes) * 3 * self._clip
+        return len(PROMPT) + skill_bytes + (self._most.failures + self._most.passes) * 3 * self._most.clip
 
     def edits(self, evidence: Evidence, setbacks: list[tuple[Edit, str]]) -> list[Edit]:
-        shown = most_telling(evidence.failures, self._failures)
+        room = self._rooms[evidence.component]
+        shown = most_telling(evidence.failures, room.failures)
         if not shown:
             return []
         try:
@@ -87,7 +102,7 @@ class Reflection:
         except ValueError as error:
             raise NoEditsError(f"the reflector's reply is unusable: {error}", broken=True) from None
         except ModelError as error:  # most likely the request was too long
-            self._failures, self._passes, self._clip = max(1, self._failures // 2), 0, max(300, self._clip // 2)
+            self._rooms[evidence.component] = _Room(max(1, room.failures // 2), 0, max(300, room.clip // 2))
             raise NoEditsError(str(error), broken=True) from None
         specifics = [f"{rollout.case.text}\n{rollout.draft.output}" for rollout in shown]
         edits = []
@@ -96,7 +111,8 @@ class Reflection:
                 continue
             text = "" if change.action == "delete" else change.text or ""
             old = "" if change.action in ("add", "rewrite") else change.old or ""
-            if self._is_general(change.action, text, evidence.text, specifics):
+            blank = change.action != "delete" and not text.strip()
+            if not blank and self._is_general(change.action, text, evidence.text, specifics):
                 cases = change.mends(shown)
                 edits.append(Edit(change.action, evidence.component, "reflector", text, old, reply.diagnosis, cases))
         if not edits:
@@ -120,20 +136,21 @@ class Reflection:
         )
 
     def _material(self, evidence: Evidence, failures: list[Rollout], setbacks: list[tuple[Edit, str]]) -> str:
-        passes = [rollout for rollout in evidence.rollouts if not rollout.verdict.faults][: self._passes]
-        older = most_telling(evidence.older, self._failures // 4)
+        room = self._rooms[evidence.component]
+        passes = [rollout for rollout in evidence.rollouts if not rollout.verdict.faults][: room.passes]
+        older = most_telling(evidence.older, room.failures // 4)
         faults = Counter(finding.check for rollout in evidence.failures for finding in rollout.verdict.faults)
         tally = ", ".join(f"{check} {count}" for check, count in faults.most_common())
-        room = evidence.max_chars - len(evidence.text)
+        spare = evidence.max_chars - len(evidence.text)
         parts = [
             f"<instructions>\n{evidence.text.strip()}\n</instructions>",
-            f"They may grow by {room:,} characters at most. Faults in {len(evidence.rollouts)} drafts: {tally}.",
+            f"They may grow by {spare:,} characters at most. Faults in {len(evidence.rollouts)} drafts: {tally}.",
             *(f"<failure {n}>\n{self._show(evidence, r)}\n</failure>" for n, r in enumerate(failures, 1)),
             *(f"<earlier_version_failure>\n{self._show(evidence, r)}\n</earlier_version_failure>" for r in older),
             *(f"<success>\n{self._show(evidence, rollout)}\n</success>" for rollout in passes),
         ]
-        if tried := [(edit, why) for edit, why in setbacks if edit.source == "reflector"][-self._failures :]:
-            listed = "\n".join(f"- {edit.action}: {self._cut(edit.text or edit.old)} ({why})" for edit, why in tried)
+        if tried := [(edit, why) for edit, why in setbacks if edit.source == "reflector"][-room.failures :]:
+            listed = "\n".join(f"- {edit.action}: {room.cut(edit.text or edit.old)} ({why})" for edit, why in tried)
             parts.append(f"These edits were tried already. Propose others.\n{listed}")
         parts += [_REWRITE] if evidence.may_rewrite and not self._model.spec.is_small else []
         return "\n\n".join([*parts, _TASK.format(self._most_edits)])
@@ -144,8 +161,5 @@ class Reflection:
             lines["This step was given"] = fields_as_text(step.inputs)
             lines["This step wrote"] = fields_as_text(step.outputs)
         lines |= {"Draft": rollout.draft.output, "Feedback": rollout.verdict.feedback}
-        return "\n".join(f"{label}: {self._cut(text)}" for label, text in lines.items() if text or label == "Draft")
-
-    def _cut(self, text: str) -> str:
-        half = self._clip // 2
-        return text if len(text) <= self._clip else f"{text[:half]} [...] {text[-half:]}"
+        cut = self._rooms[evidence.component].cut
+        return "\n".join(f"{label}: {cut(text)}" for label, text in lines.items() if text or label == "Draft")

@@ -51,6 +51,8 @@ class _Plan:
 class Protegi:
     """Each step criticises every text in the beam on its failures, rewrites it, and keeps the best by a bandit."""
 
+    needs_reflector = True
+
     def sizes(self, budget: int, train: int, val: int) -> Sizes:
         validated = min(val, max(6, budget // 6))
         plan = _Plan.of(budget, train, validated)
