@@ -93,7 +93,7 @@ def test_production_inputs_become_cases_and_their_failures_the_first_evidence(ma
     assert cases["train"] + cases["val"] + cases["test"] == 60
     workspace.evolve(SKILL, 60, sources=["reflector"])
     shown = server.to("reflector")[0].user
-    assert sum(result.attempts[0].draft.output in shown for result in held) == 16  # more than the nine that were rerun
+    assert sum(result.attempts[0].draft.output in shown for result in held) > 16  # more than the nine that were rerun
     assert workspace.evolve(SKILL, 120).outcome == "improved"
 
 

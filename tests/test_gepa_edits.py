@@ -43,6 +43,7 @@ def test_only_the_live_skill_and_the_finalists_meet_the_validation_cases(workspa
     val = {case["input"] for case in make_cases() if case["split"] == "val"}
     assert {request.system for request in server.to("writer") if request.user in val} == {BODY, body_of(report)}
     assert len({request.system for request in server.to("writer")}) > 3
+    assert len(server.to("reflector")) == 3  # drafts that went without a rule, to weigh it, are no failures to mend
     assert not any(text in request.user for text in val for request in server.to("reflector"))
 
 
@@ -165,11 +166,11 @@ def test_a_small_reflector_s_answer_to_one_case_does_not_become_a_rule(make, mod
 
 
 def test_a_rare_fault_is_shown_to_the_reflector_beside_a_common_one(make, models, server):
-    cases = [case | ({"facts": ["owner"]} if n == 7 else {}) for n, case in enumerate(make_cases(train=40))]
+    cases = [case | ({"facts": ["owner"]} if n == 7 else {}) for n, case in enumerate(make_cases(train=100))]
     workspace = make(cases=cases, body=f"{RULES[0]} {RULES[2]}")
-    evolve(workspace, 1200)
+    evolve(workspace, 7000)
     shown = server.to("reflector")[0].user
-    assert (shown.count("<failure"), shown.count("Feedback: ")) == (16, 16)
+    assert (shown.count("<failure"), shown.count("Feedback: ")) == (40, 40)
     assert "owner" in shown
 
 

@@ -20,7 +20,7 @@ WORKERS = 4
 def slow_learner(make, models):
     """Each round learns one rule from the reflector, so a run has several rounds and every kind of call."""
     rules = ["Include all facts.", "Never write slop.", "Use at most a few words."]
-    models.reflector = lambda request: edits(next(rule for rule in rules if rule not in request.user.split("</ins")[0]))
+    models.reflector = lambda request: edits(*[r for r in rules if r not in request.user.split("</ins")[0]][:1])
     settings = {"checks": [*CHECKS, RUBRIC], "edit_sources": ["reflector"], "config": {"concurrency": WORKERS}}
     return lambda folder="workspace": make(folder, **settings)
 

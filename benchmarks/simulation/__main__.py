@@ -26,7 +26,7 @@ TUNING_SEEDS = 1000
 """Settings were chosen on seeds from this one up, and are measured on those from 0."""
 SETTINGS = [
     *((12, 20, 1), (12, 40, 1), (24, 20, 1), (24, 40, 1), (24, 100, 1), (40, 40, 1), (60, 40, 1)),
-    *((24, 40, 2), (24, 40, 1, False)),
+    *((60, 20, 1), (60, 70, 1), (24, 40, 2), (60, 40, 2), (24, 40, 1, False)),
 ]
 
 

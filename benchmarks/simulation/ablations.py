@@ -10,8 +10,8 @@ from benchmarks.harness import row, table
 from benchmarks.simulation.worlds import KINDS
 from burnish.optimizers.frontier import best_by_case
 from burnish.optimizers.gepa_edits import GepaEdits, credit, pace, scheduler, stock
+from burnish.optimizers.gepa_edits import table as score_table
 from burnish.optimizers.gepa_edits.scheduler import Rounds
-from burnish.optimizers.gepa_edits.table import UNAIMED_REACH
 from burnish.optimizers.gepa_search import Gepa
 from burnish.optimizers.proposals import reflection
 
@@ -20,7 +20,7 @@ _evidence, _most_telling, _reject = Rounds.evidence, reflection.most_telling, st
 
 
 def _unaimed(self, edits, failures):
-    return np.full((len(edits), len(self.table.cases)), UNAIMED_REACH)
+    return np.full((len(edits), len(self.table.cases)), score_table.UNAIMED_REACH)
 
 
 def _any_cells(self, cells, stakes, count):
@@ -40,16 +40,18 @@ def _from_the_frontier(self):
 
 
 CHANGES = {
-    "Three failures in a reflection, not 16": [(reflection, "most_telling", lambda f, n: _most_telling(f, min(n, 3)))],
+    "Three failures in a reflection, not 40": [(reflection, "most_telling", lambda f, n: _most_telling(f, min(n, 3)))],
     "The newest failures, not the largest groups": [(reflection, "most_telling", lambda failures, n: failures[:n])],
     "No rewrite": [(Rounds, "evidence", lambda *given: replace(_evidence(*given), may_rewrite=False))],
     "Edits not aimed at cases": [(Rounds, "reach", _unaimed)],
+    "Aimed at any case that ever showed the fault": [(score_table, "USUAL_SHARE", 0)],
     "No weighing of earlier edits": [(Rounds, "weigh", lambda self, count: None), (scheduler, "CLOSING", 0)],
     "Weighing on random cases": [(Rounds, "most_telling", _any_cells)],
     "No credit shared in a bundle": [
         (credit, name, prior._replace(shared=0, own=float(np.hypot(prior.shared, prior.own))))
         for name, prior in (("GENERAL", credit.GENERAL), ("AIMED", credit.AIMED))
     ],
+    "No doubt about a surprising gain": [(credit, "SURPRISE", 0)],
     "No price on length": [(stock, "PRICE", 0)],
     "No rest for a source that wins nothing": [(pace, "WORTHWHILE", -1)],
     "New edits to the end": [(scheduler, "CLOSING", 0)],

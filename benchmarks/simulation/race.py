@@ -37,8 +37,8 @@ def race(runs, seeds):
         shown = scores[:, :, [BUDGETS.index(budget) for budget in SHOWN]]
         means = (" / ".join(f"{100 * mean:.0f}" for mean in arm.mean(axis=0)) for arm in shown)
         row(kind.name + "*" * kind.held_out, *means, f"{100 * shown.std(axis=1, ddof=1).max() / len(seeds) ** 0.5:.1f}")
-        for at, budget in enumerate(BUDGETS):
-            behind[kind.name, budget] = shortfall(ours[:, at], tuned[:, at])
+        for at, budget in enumerate(SHOWN):
+            behind[kind.name, budget] = shortfall(shown[2, :, at], shown[1, :, at])
         for smaller, larger in combinations(range(len(BUDGETS)), 2):
             fallen[kind.name, BUDGETS[smaller], BUDGETS[larger]] = shortfall(ours[:, larger], ours[:, smaller])
         if kind.rules:

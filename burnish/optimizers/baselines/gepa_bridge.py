@@ -47,8 +47,8 @@ class GepaBridge:
     propose_new_texts = None
     """Without it the engine turns to `reflect_many`, where a round's reflections can run at once."""
 
-    def __init__(self, search: Search, *, parallel: int = 1, reuse: bool = False) -> None:
-        self._search = search
+    def __init__(self, search: Search, *, minibatch: int, parallel: int = 1, reuse: bool = False) -> None:
+        self._search, self._minibatch = search, minibatch
         self._parallel, self._reuse = parallel, reuse
         self._proposer = InstructionProposer()
         self._random = Random(search.random_seed)
@@ -64,7 +64,7 @@ class GepaBridge:
         optimizer = dspy.GEPA(
             metric=lambda gold, pred, trace, pred_name, pred_trace: None,
             max_metric_calls=sys.maxsize,  # it would be passed by up to a round, so `_should_stop` keeps the budget
-            reflection_minibatch_size=search.minibatch,
+            reflection_minibatch_size=self._minibatch,
             reflection_lm=Reflector(search).lm,
             seed=search.random_seed,
             gepa_kwargs={
@@ -212,7 +212,7 @@ class GepaBridge:
         return unbeatable or self._idle >= MOST_IDLE_ROUNDS or self._affordable_proposals() < 1
 
     def _affordable_proposals(self) -> int:
-        return (self._search.rollouts_left - len(self._search.val)) // (2 * self._search.minibatch)
+        return (self._search.rollouts_left - len(self._search.val)) // (2 * self._minibatch)
 
     def _best(self) -> tuple[Candidate, float]:
         """As gepa chooses: the first with the highest validation mean."""

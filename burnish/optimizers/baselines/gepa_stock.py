@@ -18,4 +18,4 @@ class StockGepa:
     def search(self, search: Search) -> Candidate:
         from burnish.optimizers.baselines.gepa_bridge import GepaBridge
 
-        return GepaBridge(search).run()
+        return GepaBridge(search, minibatch=search.minibatch).run()

@@ -6,12 +6,15 @@ from burnish.optimizers.problem import Sizes
 from burnish.optimizers.search import Search
 from burnish.records import Candidate
 
+SMALL_MINIBATCH = 24
+"""A reflection shows the whole minibatch. This many short cases fill most of a small model's 8,192 tokens."""
+
 
 @dataclass(frozen=True)
 class TunedGepa:
     """Shows the reflector more failures than the defaults do, and spends less on validation."""
 
-    minibatch: int = 24
+    minibatch: int = 60
     validation: int = 40
     """The most validation cases to use."""
     parallel: int = 1
@@ -27,4 +30,5 @@ class TunedGepa:
     def search(self, search: Search) -> Candidate:
         from burnish.optimizers.baselines.gepa_bridge import GepaBridge
 
-        return GepaBridge(search, parallel=self.parallel, reuse=self.reuse).run()
+        minibatch = min(search.minibatch, SMALL_MINIBATCH) if search.reflector.spec.is_small else search.minibatch
+        return GepaBridge(search, minibatch=minibatch, parallel=self.parallel, reuse=self.reuse).run()

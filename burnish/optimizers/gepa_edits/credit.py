@@ -2,8 +2,8 @@
 
     score = the case's ease + the sum over the candidate's edits of (general effect + reach * aimed effect) + noise
 
-An edit's reach is 1 on the failures that it names, and falls with a case's likeness to them. The case's own term
-pairs each rollout with all others on that case, so that a case picked for failing does not flatter the next edit.
+An edit's reach on a case says how often that case has failed like the failures that the edit names. The case's own
+term pairs each rollout with all others on that case, so that a case picked for failing does not flatter the next edit.
 Edits from one source, made at about the same time, are expected to do alike. That tests as a bundle what is too small
 to see alone. An edit that seems to be worth more than was thought likely is doubted by as much, so that a bundle's
 large gain is traced to its cause, and is not shared out evenly.
@@ -30,8 +30,10 @@ class Prior(NamedTuple):
 
 
 CASE = Prior(0.5, 0.5, 0.2)
-GENERAL = Prior(-0.003, 0.022, 0.016)
-AIMED = Prior(0.08, 0.09, 0.22)
+GENERAL = Prior(-0.008, 0.02, 0.013)
+AIMED = Prior(0.23, 0.09, 0.22)
+UNAIMED_MEAN = 0.11
+"""In place of `AIMED.mean`, for an edit that reaches every case alike."""
 KINSHIP = 0.92
 """The correlation of the shared parts of two edits made a round apart."""
 SURPRISE = 1.0
@@ -74,6 +76,7 @@ class Credit:
         ):
             self._prior_mean[part] = prior.mean
             self._prior[part, part] = prior.shared**2 * alike + prior.own**2 * np.eye(len(alike))
+        self._prior_mean[cases + 1 :: 2][np.ptp(self.reach, axis=1) == 0] = UNAIMED_MEAN
         self.gains = np.pad(self.gains, (0, len(origins)))
         self._fit()
 

@@ -135,8 +135,8 @@ class Rounds:
         return self.leader
 
     def evidence(self, parent: Variant, component: str) -> Evidence:
-        recent = self.table.latest(parent.edits, self.credit.reach)[: int(RECENT * self.search.minibatch)]
-        found = self.search.evidence(parent.candidate, recent, component)
+        latest = self.table.latest(parent.edits, self.credit.reach, self.credit.gains)
+        found = self.search.evidence(parent.candidate, latest[: int(RECENT * self.search.minibatch)], component)
         return replace(found, trial_cases=frozenset(), may_rewrite=True)
 
     def ask(self, source: EditSource, evidence: Evidence) -> Answer:

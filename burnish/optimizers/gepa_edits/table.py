@@ -14,11 +14,15 @@ from burnish.records import Edit, Rollout
 
 FEWEST_CASES, MOST_CASES, VISITS = 24, 200, 7
 """A search keeps to as many cases as its budget can visit this often, since only a case seen again is paired."""
-STRAY_REACH = 0.06
+STRAY_REACH = 0.01
 """An edit may also mend cases whose failure was worded differently, or not seen."""
 UNAIMED_REACH = 0.15
 RECALLED = 8
 """How many of a case's latest rollouts are compared with an edit's failures."""
+USUAL_SHARE = 0.5
+"""An edit is aimed in full at a case if at least this share of those rollouts show its fault."""
+LARGE_GAIN = 0.08
+"""A draft written without an edit that wins this much says little about what the skill still lacks."""
 STEADY_AFTER = 8
 
 Cell = tuple[Variant, int]
@@ -75,23 +79,28 @@ class ScoreTable:
         measured = {case: [score for score in each if score is not None] for case, each in scores}
         return {self.cases[case].id: fmean(each) for case, each in measured.items() if each}
 
-    def latest(self, edits: Collection[int], reach: Vector) -> list[Rollout]:
-        """For each case, newest first, the last rollout that had all those of `edits` which are aimed at it."""
+    def latest(self, edits: Collection[int], reach: Vector, gains: Vector) -> list[Rollout]:
+        """For each case, newest first, the last rollout that had all those of `edits` which matter to it."""
         found = []
         for case in np.argsort(-self.last_run, kind="stable"):
-            aimed = {number for number in edits if reach[number, case] > 0.5}
-            found += [rollout for variant, rollout in self._history[case] if aimed <= variant.edits][-1:]
+            needed = {number for number in edits if reach[number, case] > 0.5 or gains[number] > LARGE_GAIN}
+            found += [rollout for variant, rollout in self._history[case] if needed <= variant.edits][-1:]
         return found
 
     def reach(self, edits: Sequence[Edit], failures: Sequence[Rollout]) -> Vector:
-        """For each edit and case, how much the case's feedback has been like that of the edit's own failures."""
+        """For each edit and case, how often the case's feedback has been like that of the edit's own failures.
+
+        A fault that shows once in many drafts is more likely chance than a gap in the skill.
+        """
         past = [(case, r) for case, runs in enumerate(self._history) for _, r in runs[-RECALLED:] if r.verdict.faults]
         named = [failure for failure in failures if any(failure.case.id in edit.cases for edit in edits)]
         alike = similarities([r.verdict.feedback for r in (*named, *(r for _, r in past))])[: len(named), len(named) :]
         reach, seen = np.zeros((len(edits), len(self.cases))), self.last_run > 0
+        drafts = np.array([min(len(runs), RECALLED) for runs in self._history])
         for row, edit in zip(reach, edits, strict=True):
             if own := [number for number, failure in enumerate(named) if failure.case.id in edit.cases]:
-                np.maximum.at(row, [case for case, _ in past], alike[own].max(axis=0) ** 2)
+                np.add.at(row, [case for case, _ in past], alike[own].max(axis=0) ** 2)
+                row[:] = (row / np.maximum(1, USUAL_SHARE * drafts)).clip(max=1)
                 row[:] = STRAY_REACH + (1 - STRAY_REACH) * np.where(seen, row, row[seen].mean())
             else:
                 row[:] = UNAIMED_REACH

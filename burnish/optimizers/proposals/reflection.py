@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -19,6 +20,8 @@ from burnish.skills.privacy import is_excerpt, particulars, shares_phrase
 PROMPT = Path(__file__).with_suffix(".md").read_text(encoding="utf-8")
 COPIED_WORDS = 7
 LOCAL_RULE_CHARS = 240
+FAILURE_CHARS = 48_000
+"""The most that a request's failures hold together, so that long ones are fewer."""
 # After pages of inputs and drafts, a small model would otherwise write one more draft.
 _TASK = (
     "Now read the Feedback lines again. In `diagnosis`, name the faults that keep coming back. "
@@ -79,18 +82,21 @@ class Reflection:
     def __init__(self, model: Model) -> None:
         self._model = model
         # A small model reads slowly, and has a small context.
-        self._most = _Room(3, 0, 300) if model.spec.is_small else _Room(16, 2, 3000)
+        self._most = _Room(3, 0, 300) if model.spec.is_small else _Room(40, 2, 3000)
         self._rooms: defaultdict[str, _Room] = defaultdict(lambda: self._most)
         """By component, since those are reflected on at once, and a replay must ask the same of each."""
         self._most_edits = 3 if model.spec.is_small else 6
 
     def prompt_bytes(self, skill_bytes: int) -> int:
         """About the most that a request holds."""
-        return len(PROMPT) + skill_bytes + (self._most.failures + self._most.passes) * 3 * self._most.clip
+        each = 3 * self._most.clip
+        return len(PROMPT) + skill_bytes + min(FAILURE_CHARS, self._most.failures * each) + self._most.passes * each
 
     def edits(self, evidence: Evidence, setbacks: list[tuple[Edit, str]]) -> list[Edit]:
         room = self._rooms[evidence.component]
-        shown = most_telling(evidence.failures, room.failures)
+        telling = most_telling(evidence.failures, room.failures)
+        lengths = accumulate(len(self._show(evidence, failure)) for failure in telling)
+        shown = telling[: sum(length <= FAILURE_CHARS for length in lengths)]
         if not shown:
             return []
         try:
@@ -102,7 +108,7 @@ class Reflection:
         except ValueError as error:
             raise NoEditsError(f"the reflector's reply is unusable: {error}", broken=True) from None
         except ModelError as error:  # most likely the request was too long
-            self._rooms[evidence.component] = _Room(max(1, room.failures // 2), 0, max(300, room.clip // 2))
+            self._rooms[evidence.component] = _Room(max(1, len(shown) // 2), 0, max(300, room.clip // 2))
             raise NoEditsError(str(error), broken=True) from None
         specifics = [f"{rollout.case.text}\n{rollout.draft.output}" for rollout in shown]
         edits = []
@@ -138,7 +144,7 @@ class Reflection:
     def _material(self, evidence: Evidence, failures: list[Rollout], setbacks: list[tuple[Edit, str]]) -> str:
         room = self._rooms[evidence.component]
         passes = [rollout for rollout in evidence.rollouts if not rollout.verdict.faults][: room.passes]
-        older = most_telling(evidence.older, room.failures // 4)
+        older = most_telling(evidence.older, len(failures) // 4)
         faults = Counter(finding.check for rollout in evidence.failures for finding in rollout.verdict.faults)
         tally = ", ".join(f"{check} {count}" for check, count in faults.most_common())
         spare = evidence.max_chars - len(evidence.text)
