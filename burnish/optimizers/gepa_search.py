@@ -18,7 +18,7 @@ MOST_IDLE_ROUNDS = 5
 
 class Gepa:
     """Each round draws a parent from the per-case frontier, edits it, tries the child on a few train cases, and
-    validates it if it did better there. A sound default when nothing is known about the task.
+    validates it if it did better there.
     """
 
     def search(self, search: Search) -> Candidate:
