@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 import numpy as np
 from scipy.special import ndtr
@@ -30,6 +31,8 @@ VARIANTS, DARING = 6, 1.6
 """How many choices of edits a weighing runs, and how many standard deviations they stray from the leader."""
 HOPE, DESPAIR = 0.5, 0.7
 """In standard deviations: a new edit is tried if it is this near to paying, and dropped once it is this far."""
+DISTRUST = 1.0
+"""In standard deviations: by how much a reflector's edit must pay if it names no failure, like all of a small one's."""
 AIM = 0.8
 """How far new edits pull a trial towards their own cases, and away from those that have waited longest."""
 RECENT = 2.5
@@ -168,10 +171,16 @@ class Rounds:
         margins = np.abs(self.profits) / doubts
         margins[list(self.dropped)] = 100
         density = np.exp(-(margins**2) / 2) / math.sqrt(2 * math.pi)
-        if count <= 0 or np.sum(doubts * (density - margins * ndtr(-margins))) < SETTLED:
+        if count <= 0:
             return
-        lucks = self.random.standard_normal((VARIANTS // 2, len(doubts))) * doubts * DARING
-        drawn = (self.stock.variant(self.paying(self.profits + luck), self.leader) for luck in (*lucks, *-lucks))
+        if np.sum(doubts * (density - margins * ndtr(-margins))) < SETTLED:
+            # Effects need not add up, so each of the leader's edits is left out once even then.
+            others = ([n for n in self.leader.applied if n != number] for number in self.leader.applied)
+            unrun = (v for edits in others if not self.table.row(v := self.stock.variant(edits, self.leader)))
+            drawn = list(islice(unrun, 1))
+        else:
+            lucks = self.random.standard_normal((VARIANTS // 2, len(doubts))) * doubts * DARING
+            drawn = [self.stock.variant(self.paying(self.profits + luck), self.leader) for luck in (*lucks, *-lucks)]
         cells = self.table.open_cells(list({variant.candidate.id: variant for variant in drawn}.values()), count)
         self.observe(self.most_telling(cells, density / doubts, count))
 
@@ -185,6 +194,8 @@ class Rounds:
 
     def paying(self, profits: Vector) -> list[int]:
         """The most profitable first."""
+        blind = np.array([edit.source == "reflector" and not edit.cases for edit in self.stock.edits])
+        profits = profits - DISTRUST * self.credit.doubts * blind
         return [int(n) for n in np.argsort(-profits, kind="stable") if profits[n] > 0 and n not in self.dropped]
 
     def drop_the_hopeless(self) -> None:

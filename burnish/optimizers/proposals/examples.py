@@ -1,6 +1,7 @@
 """Worked examples from the train split of the cases file. This needs no reflector."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from random import Random
 
 from burnish.judges import Judge
@@ -20,11 +21,12 @@ Pair = tuple[Case, str, str, str]
 
 
 class WorkedExamples:
-    """An example's output is the case's `expected` or, failing that, a draft. Either must pass every check."""
+    """An example's output is a draft, or the case's `expected`. Either must pass every check."""
 
     def __init__(self, train: Sequence[Case], judge: Judge, random: Random) -> None:
         own = [case for case in train if case.origin == "file" and len(case.turns) == 1]
         self._cases = random.sample(own, len(own))
+        self._are_labels = all(len(as_text(case.expected)) <= SHORT_OUTPUT_CHARS for case in own)
         self._judge = judge
         self._verdicts: dict[str, Verdict] = {}
 
@@ -50,23 +52,30 @@ class WorkedExamples:
         yield from self._pairs(evidence, taken, outputs)
 
     def _pairs(self, evidence: Evidence, taken: set[str], outputs: set[str]) -> Iterator[Pair]:
+        """A writer imitates its own best drafts more surely than others' prose. Labels are taught where it errs."""
 
         def new(given: str, output: str) -> bool:
             return given not in taken and bool(output) and output not in outputs and len(given + output) <= MOST_CHARS
 
+        expected, drafts = self._expected(evidence, new), self._drafts(evidence, new)
+        return chain(expected, drafts) if self._are_labels else chain(drafts, expected)
+
+    def _expected(self, evidence: Evidence, new: Callable[[str, str], bool]) -> Iterator[Pair]:
+        if len(evidence.parent.components) > 1:
+            return
         # A case that the proposal is about to be tried on would flatter it.
         cases = [case for case in self._cases if case.id not in evidence.trial_cases] or self._cases
         failed = {rollout.case.id for rollout in evidence.failures}
         allowance = len(self._verdicts) + MOST_JUDGED
-        for case in (
-            sorted(cases, key=lambda case: case.id not in failed) if len(evidence.parent.components) == 1 else ()
-        ):
+        for case in sorted(cases, key=lambda case: case.id not in failed):
             given, output = case.prompt[0].content.strip(), as_text(case.expected).strip()
             if new(given, output) and (case.id in self._verdicts or len(self._verdicts) < allowance):
                 if case.id not in self._verdicts:
                     self._verdicts[case.id] = self._judge.judge(case, Draft(output), evidence.caller.at(case.id))
                 if _flawless(self._verdicts[case.id]):
                     yield case, given, output, "the expected output of train case"
+
+    def _drafts(self, evidence: Evidence, new: Callable[[str, str], bool]) -> Iterator[Pair]:
         usable = {case.id for case in self._cases}
         for rollout in sorted(evidence.rollouts, key=lambda rollout: rollout.case.id in evidence.trial_cases):
             given, output = rollout.case.prompt[0].content.strip(), rollout.draft.output.strip()
