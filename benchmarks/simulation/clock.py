@@ -1,8 +1,7 @@
 """Wall time, through a workspace and real HTTP: writer calls of 200 ms, reflections of 3 s, and 16 slots."""
 
-import json
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from math import inf
 from pathlib import Path
 from statistics import median
@@ -56,26 +55,35 @@ def timed_search(optimizer, kind, seed, budget):
     return ends
 
 
+def _stock(kind, seed):
+    """Its final score, how long it ran, and when it first had that score."""
+    ends = timed_search("gepa-stock", kind, seed, LARGEST)
+    target = ends[-1][0].score
+    return target, ends[-1][1], next(seconds for point, seconds in ends if point.score >= target)
+
+
+def _ours(kind, seed):
+    return dict(timed_search("gepa-edits", kind, seed, budget)[-1] for budget in BUDGETS)
+
+
+def _with_and_without_overlap():
+    names = ("gepa-edits", "benchmarks.simulation.ablations:Ablated")
+    return [timed_search(name, KINDS[WORLDS[0]], 0, BUDGETS[-1])[-1][1] for name in names]
+
+
 def clock(runs, seeds):
-    """The searches of a row run one after another. Rows overlap, since they mostly wait."""
-
-    def measure(place):
-        kind, seed = KINDS[place[0]], place[1]
-        stock = timed_search("gepa-stock", kind, seed, LARGEST)
-        target = stock[-1][0].score
-        ours = dict(timed_search("gepa-edits", kind, seed, budget)[-1] for budget in BUDGETS)
-        reached = next(seconds for point, seconds in stock if point.score >= target)
-        return target, stock[-1][1], reached, ours.get(reaching(list(ours), target), inf)
-
-    places = [(name, seed) for name in WORLDS for seed in seeds]
-    with ThreadPoolExecutor(len(places)) as pool:
-        results = list(pool.map(measure, places))
+    """Each search mostly waits, so they all run at once, each in a process of its own."""
+    places, sooner = [(KINDS[name], seed) for name in WORLDS for seed in seeds], []
+    with ProcessPoolExecutor(2 * len(places) + 1) as pool:
+        started = [(pool.submit(_stock, *place), pool.submit(_ours, *place)) for place in places]
+        overlapped, apart = pool.submit(_with_and_without_overlap).result()
     table("World", "Seed", "`gepa-stock`'s score", "Its whole run, s", "Until it had that score", "`gepa-edits`, s")
-    for place, (target, *seconds) in zip(places, results, strict=True):
-        row(*place, f"{100 * target:.0f}", *(f"{each:.0f}" for each in seconds))
-    whole, first = (median(result[column] / result[3] for result in results) for column in (1, 2))
-    print(json.dumps({"median times sooner": {"than its whole run": whole, "than it had that score": first}}))
-    kind, apart = KINDS[WORLDS[0]], "benchmarks.simulation.ablations:Ablated"
-    seconds = [timed_search(name, kind, 0, BUDGETS[-1])[-1][1] for name in ("gepa-edits", apart)]
-    print(f"{BUDGETS[-1]} rollouts take {seconds[0]:.1f} s, and {seconds[1]:.1f} s with no overlap.")
+    for (kind, seed), (stock, ours) in zip(places, started, strict=True):
+        (target, whole, first), ends = stock.result(), ours.result()
+        seconds = ends.get(reaching(list(ends), target), inf)
+        row(kind.name, seed, f"{100 * target:.0f}", *(f"{each:.0f}" for each in (whole, first, seconds)))
+        sooner.append((whole / seconds, first / seconds))
+    whole, first = map(median, zip(*sooner, strict=True))
+    print(f"\nIn the median it is {whole:.1f} times sooner than gepa-stock's whole run.")
+    print(f"{BUDGETS[-1]} rollouts take {overlapped:.1f} s, and {apart:.1f} s with no overlap.")
     conclude({f"four times sooner than gepa-stock had its score ({first:.1f})": first >= 4})
