@@ -4,7 +4,7 @@ import asyncio
 import contextvars
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -32,10 +32,11 @@ async def stoppable(work: Callable[[threading.Event], R], pool: ThreadPoolExecut
         raise
 
 
-def in_order(work: Callable[[T], R], items: Iterable[T], workers: int, stopping: threading.Event) -> Iterator[R]:
+def in_order(work: Callable[[T], R], items: Iterable[T], workers: int, stopping: threading.Event) -> Generator[R]:
     """Results in the order of `items`.
 
     On Ctrl-C this sets `stopping` and waits for the calls in flight, so that what was paid for is recorded.
+    Whoever keeps it in a variable must close it, since a traceback would keep it open.
     """
     queued: deque[Future[R]] = deque()
     with ThreadPoolExecutor(workers, "burnish") as pool:

@@ -1,6 +1,7 @@
 """Runs every rollout, for every optimizer and for the sealed test."""
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from typing import NamedTuple
 
 from burnish.agent.batch import in_order
@@ -58,10 +59,11 @@ class Evaluator:
         if self.rollouts + len(fresh) > self.limit:
             raise BudgetError(f"{len(fresh)} more rollouts would pass the budget of {self.limit}.")
         rollouts = in_order(self._roll_out, fresh.values(), self.workers, self.caller.operation.stopping)
-        for rollout, cell in zip(rollouts, fresh.values(), strict=True):
-            self._row(cell)[cell.case.id] = rollout
-            self.rollouts += 1
-            self._on_rollout(self.rollouts, self.limit)
+        with closing(rollouts):
+            for rollout, cell in zip(rollouts, fresh.values(), strict=True):
+                self._row(cell)[cell.case.id] = rollout
+                self.rollouts += 1
+                self._on_rollout(self.rollouts, self.limit)
         return [self._row(cell)[cell.case.id] for cell in cells]
 
     def unrun(self, pairs: Sequence[tuple[Candidate, Case]]) -> list[Cell]:
