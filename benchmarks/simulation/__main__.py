@@ -9,6 +9,7 @@ import os
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # each core runs a trial of its own
 
 import argparse
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +46,7 @@ def field(runs, seeds):
         row(kind.name + "*" * kind.held_out, *(f"{100 * each.mean():.0f}" for each in scores))
 
 
-PARTS = {"race": (race, 30), "field": (field, 5), "ablate": (ablate, 10), "tune": (tune, 10), "clock": (clock, 3)}
+PARTS = {"race": (race, 30), "field": (field, 5), "ablate": (ablate, 10), "tune": (tune, 5), "clock": (clock, 3)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
@@ -54,4 +55,5 @@ if __name__ == "__main__":
     parser.add_argument("--journal", type=Path, help="keeps finished trials. Delete it when the code changes")
     given = parser.parse_args()
     part, usual = PARTS[given.part]
-    part(Runs(given.journal), range(given.seeds or usual))
+    with closing(Runs(given.journal)) as runs:
+        part(runs, range(given.seeds or usual))

@@ -42,6 +42,8 @@ def _from_the_frontier(self):
 CHANGES = {
     "Three failures in a reflection, not 40": [(reflection, "most_telling", lambda f, n: _most_telling(f, min(n, 3)))],
     "The newest failures, not the largest groups": [(reflection, "most_telling", lambda failures, n: failures[:n])],
+    "Room for 12 failures": [(reflection, "most_telling", lambda f, n: _most_telling(f, min(n, 12)))],
+    "Room for 12, and the newest": [(reflection, "most_telling", lambda failures, n: failures[: min(n, 12)])],
     "No rewrite": [(Rounds, "evidence", lambda *given: replace(_evidence(*given), may_rewrite=False))],
     "Edits not aimed at cases": [(Rounds, "reach", _unaimed)],
     "Aimed at any case that ever showed the fault": [(score_table, "USUAL_SHARE", 0)],

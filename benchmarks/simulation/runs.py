@@ -21,6 +21,9 @@ class Runs:
         self._done = {tuple(key): curve for key, curve in read_lines(journal)} if journal and journal.exists() else {}
         self._pool = ProcessPoolExecutor(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None)
 
+    def close(self):
+        self._pool.shutdown(cancel_futures=True)
+
     def points(self, optimizer, kind, seeds, budgets):
         """A seed's row has a point for each budget.
 
