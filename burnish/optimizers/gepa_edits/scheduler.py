@@ -92,7 +92,7 @@ class Rounds:
 
     def run(self) -> Candidate:
         search, idle = self.search, 0
-        with suppress(BudgetError):
+        try:
             self.try_out([])
             while self.left > 0 and idle <= LONGEST_REST:
                 search.keep_back(len(search.val))
@@ -104,6 +104,8 @@ class Rounds:
                     self.drop_the_hopeless()
                 idle = idle + 1 if self.left == before else 0
                 self.end_round()
+        except BudgetError:  # a cap cut a trial short, so validation alone must judge its edits
+            self.leader = self.stock.variant(self.paying(self.profits), self.leader)
         search.keep_back(0)
         return self.play_off()
 
