@@ -74,9 +74,9 @@ def _with_and_without_overlap():
 def clock(runs, seeds):
     """Each search mostly waits, so they all run at once, each in a process of its own."""
     places, sooner = [(KINDS[name], seed) for name in WORLDS for seed in seeds], []
-    with ProcessPoolExecutor(2 * len(places) + 1) as pool:
+    with ProcessPoolExecutor(2 * len(places)) as pool:
         started = [(pool.submit(_stock, *place), pool.submit(_ours, *place)) for place in places]
-        overlapped, apart = pool.submit(_with_and_without_overlap).result()
+    overlapped, apart = _with_and_without_overlap()
     table("World", "Seed", "`gepa-stock`'s score", "Its whole run, s", "Until it had that score", "`gepa-edits`, s")
     for (kind, seed), (stock, ours) in zip(places, started, strict=True):
         (target, whole, first), ends = stock.result(), ours.result()
