@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from burnish.errors import ModelError as ModelError
     from burnish.errors import RefusedError as RefusedError
     from burnish.errors import Unmeasured as Unmeasured
+    from burnish.experiments.planning import plan as plan
     from burnish.experiments.program import Evolve as Evolve
     from burnish.judges import Check as Check
     from burnish.judges import Judge as Judge
@@ -35,6 +36,7 @@ _EXPORTS = {
     "agent.module": ["Gate"],
     "errors": ["BurnishError", "InputError", "ModelError", "RefusedError", "Unmeasured"],
     "experiments.program": ["Evolve"],
+    "experiments.planning": ["plan"],
     "judges": ["Check", "Judge"],
     "records": ["Case", "Finding", "Held", "Shipped", "Verdict"],
     "stats.agreement": ["Costs"],

@@ -1,12 +1,17 @@
-"""What `burnish.yaml` and `eval.yaml` may say."""
+"""What `burnish.yaml`, `eval.yaml` and a pipeline's file may say."""
 
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, field_validator
 
-from burnish.agent.chat import ChatSettings
+from burnish.agent.pipeline.steps import PLACEHOLDER
+from burnish.agent.runners import AnyRunner, ChatSettings
+from burnish.errors import suggestion
 from burnish.files.settings import Settings
 from burnish.judges.judge import JudgeSettings
+from burnish.judges.kinds import AnyCheck
+from burnish.judges.tools import Names
 from burnish.models import ModelSpec
 from burnish.models.model import DEFAULT_CONCURRENCY
 from burnish.models.spec import DEFAULT_MAX_TOKENS
@@ -27,6 +32,7 @@ class Models(Settings):
     judge: Panel | None = None
     reflector: ModelSpec | None = None
     auditor: Panel | None = None
+    user: ModelSpec | None = None
 
 
 class WorkspaceSettings(Settings):
@@ -38,12 +44,48 @@ class WorkspaceSettings(Settings):
 
 
 class EvalSettings(JudgeSettings):
-    retries: int = Field(2, ge=0, le=100)
-    runner: ChatSettings = ChatSettings()
+    retries: int | None = Field(None, ge=0, le=100)
+    """By default 2, and 0 for an agent, whose tools would act again."""
+    runner: AnyRunner = ChatSettings()
     models: Models = Models()
     prepare: str | None = None
     guards: Guards = Guards()
     edit_sources: tuple[EditSource, ...] = Field(EDIT_SOURCES, min_length=1)
+
+
+class StepSettings(Settings):
+    skill: str
+    name: str | None = Field(None, pattern=r"^[\w-]+$")
+    input: str | None = None
+    sources: Names = ()
+    checks: tuple[AnyCheck, ...] = ()
+    retries: int | None = Field(None, ge=0, le=100)
+
+    @property
+    def label(self) -> str:
+        return self.name or self.skill
+
+
+class PipelineSettings(Settings):
+    steps: tuple[Annotated[StepSettings, BeforeValidator(lambda s: {"skill": s} if isinstance(s, str) else s)], ...] = (
+        Field(min_length=1)
+    )
+    prepare: str | Callable[..., Any] | None = None
+
+    @field_validator("steps")
+    @classmethod
+    def _use_only_earlier_ones(cls, steps: tuple[StepSettings, ...]) -> tuple[StepSettings, ...]:
+        known = ["input"]
+        for step in steps:
+            for name in (*PLACEHOLDER.findall(step.input or ""), *step.sources):
+                if name not in known:
+                    raise ValueError(
+                        f"'{step.label}' uses '{name}', which is no earlier step. {suggestion(name, known)}"
+                    )
+            if step.label in known:
+                raise ValueError(f"the name '{step.label}' is taken. Give that step another `name`")
+            known.append(step.label)
+        return steps
 
 
 def stand_in(writer: ModelSpec) -> ModelSpec:

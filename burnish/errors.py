@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from typing import Any
 
 
 class BurnishError(Exception):
@@ -37,6 +38,15 @@ class ModelError(BurnishError):
         self.lasting = lasting
         self.misconfigured = misconfigured
         self.too_long = too_long
+        self.steps: tuple[Any, ...] = ()
+        """What an agent had done by then."""
+
+
+class RunnerError(ModelError):
+    """A runner could not start, or broke down. That is no fault of the skill, so the draft is unmeasured."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, lasting=False)
 
 
 class StoppedError(BurnishError):
@@ -52,6 +62,13 @@ class Unmeasured(BaseException):
 
     DSPy's optimizers score any `Exception` as 0, so this derives from `BaseException` to stop them instead.
     """
+
+
+def describe(error: BaseException) -> str:
+    """An error of someone else's code, by its type and message."""
+    if isinstance(error, BaseExceptionGroup):
+        return describe(error.exceptions[0])
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

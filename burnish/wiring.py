@@ -1,25 +1,43 @@
 """Builds a skill's parts from the workspace's files, and builds them again when those change."""
 
+import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import date
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-from burnish.agent.chat import ChatRunner
-from burnish.config import EvalSettings, WorkspaceSettings, stand_in
+from burnish.agent.gate import SkillGate
+from burnish.agent.pipeline.steps import PipelineStep
+from burnish.agent.runners import Surroundings, build_runner
+from burnish.config import EvalSettings, PipelineSettings, WorkspaceSettings, stand_in
 from burnish.errors import InputError, suggestion
+from burnish.experiments.pipeline import PipelineSubject, pipeline_subject
 from burnish.experiments.subject import Subject
 from burnish.files.code import load_code
-from burnish.files.settings import read_settings
+from burnish.files.settings import read_settings, validate
 from burnish.judges import Judge
+from burnish.judges.adk_config import DEFAULT_FILE
 from burnish.judges.judge import JudgeSettings
 from burnish.ledger import Ledger
 from burnish.models import Model, ModelSpec
 from burnish.models.spec import UNSET
 from burnish.records import digest
 from burnish.skills.document import find_skills
+from burnish.skills.pipeline import PipelineSkill, is_pipeline
 from burnish.skills.versions import VersionedSkill
+
+_WATCHED = ("eval.yaml", DEFAULT_FILE)
+
+
+@contextmanager
+def _blaming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
 
 
 class Wiring:
@@ -32,7 +50,8 @@ class Wiring:
         self._subjects: dict[str, tuple[list[bytes], Subject]] = {}
         self._models: dict[str, Model] = {}
         self._slots: dict[int, threading.Semaphore] = {}
-        self._lock = threading.Lock()
+        self._defined: dict[str, PipelineSettings] = {}
+        self._lock = threading.RLock()
 
     def settings(self) -> WorkspaceSettings:
         return read_settings(self.path, WorkspaceSettings)
@@ -46,66 +65,133 @@ class Wiring:
 
     def refuse_to_overwrite(self, *outputs: Path | None) -> None:
         """A slip in naming an output must not cost the user their cases, skills or ledger."""
-        folders = [self.root / "evals", *(path.parent for path in self.skill_paths().values())]
+        folders = [self.root / "evals", self.root / "pipelines", *(path.parent for path in self.skill_paths().values())]
         own = [path.resolve() for path in (self.path, self.ledger.database.path, *folders)]
         for path in filter(None, outputs):
             if path.exists() and any(map(path.resolve().is_relative_to, own)):
                 raise InputError(f"{path} is one of the workspace's own files. Name another for the output.")
 
+    def define_pipeline(self, name: str, steps: Sequence[Any], prepare: Callable[..., Any] | None) -> None:
+        if not re.fullmatch(r"\w[\w.-]*", name):
+            raise InputError(f"A pipeline's name has only letters, digits, dots and dashes, unlike '{name}'.")
+        given = {"steps": steps, "prepare": prepare}
+        self._defined[name] = validate(PipelineSettings, given, lambda _: f"The pipeline '{name}'", self.root)
+        self._subjects.pop(name, None)
+
+    def pipelines(self) -> list[str]:
+        return sorted({*self._defined, *(path.stem for path in (self.root / "pipelines").glob("*.yaml"))})
+
     def skill(self, name: str) -> VersionedSkill:
         """Needs no eval.yaml, so that a rollback works while that file is broken."""
-        settings, paths = self.settings(), self.skill_paths()
-        if name not in paths and name in self.ledger.versions.skills():  # deleted, and a rollback can restore it
-            paths[name] = self.root / Path(settings.skill_dirs[0]).expanduser() / name / "SKILL.md"
-        if name not in paths:
-            folders = ", ".join(str(self.root / Path(folder).expanduser()) for folder in settings.skill_dirs)
-            raise InputError(f"There is no skill '{name}' in {folders}. {suggestion(name, paths)}")
-        return VersionedSkill(name, paths[name], self.ledger.versions, require_promotion=settings.require_promotion)
+        if pipeline := self._pipeline(name):
+            members = [self._own_skill(step.skill) for step in pipeline.steps]
+            return PipelineSkill(name, self._pipeline_path(name), self.ledger.versions, members)
+        return self._own_skill(name)
 
     def subject(self, name: str) -> Subject:
         """Asked on every request, so that a long-lived process never judges with checks that have been edited."""
-        folder = self.root / "evals" / name
-        watched = [self.path, folder / "eval.yaml", *sorted(folder.glob("*.py"))]
+        folder, pipeline = self.root / "evals" / name, self._pipeline_path(name)
+        watched = [self.path, pipeline, *sorted(folder.glob("*.py")), *(folder / file for file in _WATCHED)]
         state = [path.read_bytes() for path in watched if path.is_file()]
         with self._lock:
             known = self._subjects.get(name)
-            if known is None or known[0] != state or not known[1].skill.path.exists():
-                self._subjects[name] = state, self._build(self.skill(name), folder)
+            if known is None or known[0] != state or self._is_stale(known[1]):
+                self._subjects[name] = state, self._build(name, folder)
             return self._subjects[name][1]
 
-    def _build(self, skill: VersionedSkill, folder: Path) -> Subject:
+    def _is_stale(self, subject: Subject) -> bool:
+        if isinstance(subject, PipelineSubject):
+            return any(self.subject(member.name) is not member for member in subject.members)
+        return not subject.skill.path.exists()
+
+    def _pipeline_path(self, name: str) -> Path:
+        return self.root / "pipelines" / f"{name}.yaml"
+
+    def _pipeline(self, name: str) -> PipelineSettings | None:
+        if name not in self.pipelines():
+            return None
+        if name in self.skill_paths():
+            raise InputError(f"'{name}' names both a skill and a pipeline. Rename one.")
+        return self._defined.get(name) or read_settings(
+            self._pipeline_path(name), PipelineSettings, self.root / "evals" / name
+        )
+
+    def _own_skill(self, name: str) -> VersionedSkill:
+        settings, paths, versions = self.settings(), self.skill_paths(), self.ledger.versions
+        if name not in paths and (stored := versions.live(name)) and not is_pipeline(stored):  # a rollback restores it
+            paths[name] = self.root / Path(settings.skill_dirs[0]).expanduser() / name / "SKILL.md"
+        if name not in paths:
+            folders = ", ".join(str(self.root / Path(folder).expanduser()) for folder in settings.skill_dirs)
+            known = {*paths, *self.pipelines()} - {name}
+            raise InputError(f"There is no skill '{name}' in {folders}. {suggestion(name, known)}")
+        return VersionedSkill(name, paths[name], versions, require_promotion=settings.require_promotion)
+
+    def _build(self, name: str, folder: Path) -> Subject:
+        skill = self.skill(name)
+        if (pipeline := self._pipeline(name)) is None:
+            return self._build_skill(skill, folder)
+        if (folder / "eval.yaml").exists():
+            raise InputError(
+                f"{folder / 'eval.yaml'}: a pipeline has none. Put its `checks` on a step in {skill.path}."
+            )
+        members = [self.subject(step.skill) for step in pipeline.steps]
+        steps = [
+            PipelineStep(
+                step.label,
+                step.input,
+                step.sources,
+                SkillGate(
+                    member.skill,
+                    member.runner,
+                    member.judge.adding(step.checks),
+                    member.retries if step.retries is None else step.retries,
+                    self.ledger,
+                ),
+                member.sealed_judge.adding(step.checks),
+            )
+            for step, member in zip(pipeline.steps, members, strict=True)
+        ]
+        with _blaming(f"{skill.path}: prepare"):
+            prepare = load_code(pipeline.prepare, folder) if pipeline.prepare else None
+        return pipeline_subject(skill, steps, members, prepare, folder)
+
+    def _build_skill(self, skill: VersionedSkill, folder: Path) -> Subject:
         settings, path = self.settings(), folder / "eval.yaml"
         if not path.exists():
             example = "checks: [{kind: length, max_words: 100}]"
             raise InputError(f"'{skill.name}' has no checks yet. Create {path}, starting with: {example}")
         own = read_settings(path, EvalSettings)
-        specs: dict[str, tuple[Sequence[ModelSpec], Path]] = {"writer": ([UNSET], self.path)}
+        named: dict[str, tuple[Sequence[ModelSpec], Path]] = {"writer": ([UNSET], self.path)}
         for models, place in ((settings.models, self.path), (own.models, path)):
-            specs |= {role: (spec if isinstance(spec, tuple) else [spec], place) for role, spec in models if spec}
-        (writer,), place = specs["writer"]
-        specs = dict.fromkeys(("judge", "reflector"), ([stand_in(writer)], place)) | specs
+            named |= {role: (spec if isinstance(spec, tuple) else [spec], place) for role, spec in models if spec}
+        (writer,), place = named["writer"]
+        specs = dict.fromkeys(("judge", "reflector", "user"), ([stand_in(writer)], place)) | named
         by_role = {
             role: [self._model(role, spec, place, settings.concurrency) for spec in listed]
             for role, (listed, place) in specs.items()
         }
-        try:
+        with _blaming(f"{path}: prepare"):
             prepare = load_code(own.prepare, folder) if own.prepare else None
-        except InputError as error:
-            raise InputError(f"{path}: prepare: {error}") from None
+        with _blaming(f"{path}: runner"):
+            around = Surroundings(skill, by_role["writer"][0], by_role["user"][0], "user" in named, folder, self.root)
+            runner = build_runner(own.runner, around)
 
         def judge(panel: list[Model]) -> Judge:
             shared = {name: getattr(own, name) for name in JudgeSettings.model_fields}
-            return Judge(**shared, model=panel, prepare=prepare.call if prepare else None, clock=self._clock)
+            derive = prepare.call if prepare else None
+            return Judge(**shared, model=panel, prepare=derive, clock=self._clock, has_tools=runner.acts)
 
+        # A worked example shows an answer with no tool calls, which would teach an agent to skip them.
+        skips_examples = runner.acts and "edit_sources" not in own.model_fields_set
         return Subject(
             skill,
-            ChatRunner(by_role["writer"][0], own.runner),
+            runner,
             judge(by_role["judge"]),
             judge(by_role.get("auditor", by_role["judge"])),
             by_role["reflector"][0],
-            own.retries,
+            (0 if runner.acts else 2) if own.retries is None else own.retries,
             own.guards,
-            own.edit_sources,
+            ("checks", "reflector") if skips_examples else own.edit_sources,
             f"{own.prepare}\n{prepare.source}" if prepare else "",
             settings.concurrency,
             folder,

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from burnish.agent.batch import in_order, stoppable
-from burnish.agent.gate import SkillGate
+from burnish.agent.gate import Serving
+from burnish.agent.pipeline.serving import PipelineGate, request_of
 from burnish.agent.review import Decision, decide, find_review
 from burnish.errors import InputError
 from burnish.experiments import evolution, promotion
@@ -27,16 +28,19 @@ from burnish.experiments.evidence import evidence_of, find_run, write_bundle
 from burnish.experiments.forecast import Forecast
 from burnish.experiments.labels import Label, Rows, review_labels
 from burnish.experiments.measurement import Measurement, measure, score_outputs
+from burnish.experiments.planning import Outlook, plan
+from burnish.experiments.rates import measured_steps
 from burnish.experiments.report import Report, Request
 from burnish.experiments.rubric_search import RubricReport, evolve_rubric
 from burnish.files.cases import CaseLike, as_case, as_cases, output_rows
 from burnish.judges import Judge
 from burnish.ledger.traces import Review
 from burnish.ledger.versions import Change, Version
-from burnish.models import Budget
 from burnish.records import Case, EditSource, Event, Held, Progress, Shipped, Split, Trace, Verdict
 from burnish.stats.agreement import Costs
 from burnish.traces import Tracker
+from burnish.traces.health import Health, Status, health_of, status_of
+from burnish.traces.importers import Imported, import_traces
 from burnish.wiring import Wiring
 
 Location = str | PathLike[str]
@@ -64,6 +68,16 @@ class Workspace:
 
     def skills(self) -> list[str]:
         return sorted(self._wiring.skill_paths())
+
+    def pipelines(self) -> list[str]:
+        """Each works wherever a skill's name does."""
+        return self._wiring.pipelines()
+
+    def define_pipeline(
+        self, name: str, steps: Sequence[str | Mapping[str, Any]], *, prepare: Callable[..., Any] | None = None
+    ) -> None:
+        """As `pipelines/NAME.yaml` would, for this instance."""
+        self._wiring.define_pipeline(name, steps, prepare)
 
     def judge(self, skill: str) -> Judge:
         return self._wiring.subject(skill).judge
@@ -93,13 +107,15 @@ class Workspace:
 
     def traces(self, skill: str, limit: int = 20) -> list[Trace]:
         """Newest first."""
-        return self._ledger.traces.latest(self._wiring.skill(skill).name, limit)
+        return self._ledger.traces.latest(self._traced(skill), limit)
 
     def reviews(self, skill: str | None = None, *, pending: bool = True) -> list[Review]:
         """Held outputs and sampled shipped ones, oldest first."""
-        if skill is not None and skill not in self._ledger.versions.skills():
-            self._wiring.skill(skill)
-        return self._ledger.traces.reviews(skill=skill, pending=pending)
+        if skill in self.pipelines():
+            steps = ((review, request_of(review.trace.id)) for review in self.reviews(pending=pending))
+            requests = ((review, self._ledger.traces.get(name)) for review, name in steps if name)
+            return [review for review, request in requests if request and request.skill == skill]
+        return self._ledger.traces.reviews(skill=None if skill is None else self._traced(skill), pending=pending)
 
     def review(self, trace_id: str) -> Review:
         return find_review(self._ledger.traces, trace_id)
@@ -108,6 +124,29 @@ class Workspace:
         self, trace_id: str, decision: Decision, output: str | None = None, *, note: str = "", by: str = ""
     ) -> Review:
         return decide(self._ledger.traces, trace_id, decision, output, by, note)
+
+    def resume(self, trace_id: str) -> Shipped | Held:
+        """Go on with a pipeline's request from the step where it was held, if a person has released that step."""
+        request = self.trace(request_of(trace_id) or trace_id)
+        if self._ledger.traces.get(f"{request.id}-1") is None:
+            raise InputError(f"'{trace_id}' is not a pipeline's request. `burnish review show` has what was decided.")
+        if not isinstance(gate := self._gate(request.skill), PipelineGate):
+            raise InputError(f"'{request.skill}' is no longer a pipeline.")
+        return gate.resume(request)
+
+    def status(self, skill: str | None = None, *, days: int = 14) -> Health | Status:
+        """The gate's health, for one skill or for all."""
+        if skill is None:
+            return status_of(self._ledger, days)
+        return health_of(self._ledger, self._traced(skill), days)
+
+    def plan(self, skill: str, **given: Any) -> Outlook:
+        """`burnish.plan` with a skill's or a pipeline's measured rates, in place of those not `given`."""
+        return plan(**given, measured=measured_steps(self._wiring.subject(skill)))
+
+    def import_traces(self, path: Location, skill: str, format: str | None = None) -> Imported:
+        """The skill need not exist yet."""
+        return import_traces(self._ledger, Path(path), skill, format)
 
     def score(self, skill: str, rows: Rows) -> Iterator[Verdict]:
         """Judge rows that already have an `output`, in order."""
@@ -123,7 +162,8 @@ class Workspace:
         max_cost: float | None = None,
         on_event: Listener = _ignore,
     ) -> Measurement:
-        return measure(self._wiring.subject(skill), splits, repeats, Budget(max_tokens, max_cost), on_event)
+        subject = self._wiring.subject(skill)
+        return measure(subject, splits, repeats, subject.budget(max_tokens, max_cost), on_event)
 
     def evolve(
         self,
@@ -216,7 +256,8 @@ class Workspace:
         on_event: Listener = _ignore,
     ) -> Calibration:
         """The judge against `labels`, or by default against the reviews."""
-        subject, budget = self._wiring.subject(skill), Budget(max_tokens, max_cost)
+        subject = self._wiring.subject(skill)
+        budget = subject.budget(max_tokens, max_cost, runs=False)
         return calibrate(subject, labels, costs or Costs(), repeats, pass_rate, budget, on_event, resume=resume)
 
     def evolve_rubric(
@@ -298,7 +339,10 @@ class Workspace:
     def _comparison(self, skill: str, run: str | None) -> Record:
         return find_comparison(self._ledger, self._wiring.skill(skill).name, run)
 
-    def _gate(self, skill: str) -> SkillGate:
+    def _traced(self, skill: str) -> str:
+        return skill if skill in self._ledger.tallies.skills() else self._wiring.skill(skill).name
+
+    def _gate(self, skill: str) -> Serving:
         self.tracker.soon()
         return self._wiring.subject(skill).gate()
 

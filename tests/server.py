@@ -4,6 +4,7 @@ import json
 import threading
 from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import takewhile
 
 
 @dataclass
@@ -30,7 +31,13 @@ class Request:
 
     @property
     def text(self):
-        return "\n".join(m["content"] for m in self.messages)
+        return "\n".join(m.get("content") or "" for m in self.messages)
+
+    @property
+    def results(self):
+        """What tools have returned since the user last spoke."""
+        since = takewhile(lambda message: message["role"] != "user", reversed(self.messages))
+        return [message["content"] for message in since if message["role"] == "tool"][::-1]
 
     @property
     def is_probe(self):
@@ -46,6 +53,19 @@ class Answer:
     raw: bytes | None = None
     usage: bool = True
     hang_up: bool = False
+    calls: tuple = ()
+
+    @property
+    def message(self):
+        calls = [
+            {"id": f"call_{n}", "type": "function", "function": {"name": name, "arguments": arguments}}
+            for n, (name, arguments) in enumerate(self.calls)
+        ]
+        return {"role": "assistant", "content": self.text} | ({"tool_calls": calls} if calls else {})
+
+
+def call(tool, **arguments):
+    return Answer(None, finish="tool_calls", calls=((tool, json.dumps(arguments)),))
 
 
 class ModelServer(ThreadingHTTPServer):
@@ -119,8 +139,7 @@ class _Handler(BaseHTTPRequestHandler):
         with self.server.lock:
             self.server.tokens += read + written
         choices = [
-            {"index": index, "message": {"role": "assistant", "content": one.text}, "finish_reason": one.finish}
-            for index, one in enumerate(answers)
+            {"index": index, "message": one.message, "finish_reason": one.finish} for index, one in enumerate(answers)
         ]
         payload = {"id": "chatcmpl-1", "object": "chat.completion", "created": 1, "model": request.model}
         usage = {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}

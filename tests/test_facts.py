@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import burnish
 from burnish.judges.check import Judging
 from burnish.models import Operation
-from burnish.records import Case, Draft, Source
+from burnish.records import Case, Draft, Source, Step
 
 TODAY = date(2026, 6, 15)
 
@@ -185,7 +185,7 @@ def test_the_request_is_a_source():
 
 def test_a_tool_result_is_a_source():
     check = burnish.Judge([{"kind": "facts"}])
-    draft = Draft("Your refund is €45.", tool_results=("Refund: $45",))
+    draft = Draft("Your refund is €45.", (Step("tool", text="Refund: $45", name="refund"),))
     assert blocks(check.judge(Case("Refund me."), draft, Operation().at("judge"))) == ["currency"]
 
 

@@ -4,7 +4,8 @@ from scipy import stats
 
 from burnish.experiments.proof import prove
 from burnish.records import Case, Draft, Rollout, Verdict
-from burnish.stats import mean_interval, p_value, pass_hat_k
+from burnish.stats import mean_interval, p_value
+from burnish.stats.intervals import all_pass, any_passes
 
 
 def rollouts(scores):
@@ -67,4 +68,5 @@ def test_the_interval_covers_the_true_rate(rate):
 
 
 def test_pass_hat_k_is_the_chance_that_k_tries_all_pass():
-    assert pass_hat_k([[True, True, False], [True] * 3], 3) == pytest.approx([5 / 6, 2 / 3, 1 / 2])
+    assert [all_pass(2, 3, k) for k in (1, 2, 3)] == pytest.approx([2 / 3, 1 / 3, 0])
+    assert [any_passes(1, 3, k) for k in (1, 2, 3)] == pytest.approx([1 / 3, 2 / 3, 1])

@@ -45,18 +45,18 @@ def test_real_skills_are_written_back_byte_for_byte_outside_an_edit(reference_da
     for path in paths:
         content = path.read_bytes()
         skill = SkillFile.parse(content, path)
-        assert skill.with_body(skill.body) == content
+        assert skill.with_components(skill.components) == content
         Guards().check_seed({"body": skill.body})
         for edit in (RULE, Edit("example", "body", "examples", "Two\nlines.", "An input")):
             edited = apply_edit(skill.body, edit)
-            assert only_inserts(content, skill.with_body(edited)), path
+            assert only_inserts(content, skill.with_components({"body": edited})), path
             assert guards.refusal({"body": skill.body}, {"body": edited}) is None, path
 
 
 def test_a_byte_order_mark_and_windows_line_ends_are_kept():
     content = b"\xef\xbb\xbf---\r\nname: a\r\n---\r\nGreet.\r\n"
     skill = SkillFile.parse(content, "SKILL.md")
-    edited = skill.with_body(apply_edit(skill.body, RULE))
+    edited = skill.with_components({"body": apply_edit(skill.body, RULE)})
     assert edited == content + b"\r\n## Rules\r\n\r\n- Be brief, always.\r\n"
 
 

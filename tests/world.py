@@ -64,12 +64,16 @@ class Models:
         return "OK" if request.is_probe else getattr(self, request.model)(request)
 
 
-def build(root, url, *, body=BODY, cases=None, config=None, model=None, **settings):
-    """`model` holds settings for every role, `config` is added to burnish.yaml, and the rest to eval.yaml."""
+def build(root, url, *, body=BODY, cases=None, config=None, model=None, files=None, **settings):
+    """`model` holds settings for every role, `config` is added to burnish.yaml, and the rest to eval.yaml.
+
+    `files` go in the eval folder.
+    """
     roles = ("writer", "judge", "reflector")
     models = {role: {"model": f"openai/{role}", "api_base": url, **(model or {})} for role in roles}
     settings = {"threshold": 0.9, "prepare": "prepare.py:facts", "checks": CHECKS, **settings}
     files = {
+        **{f"evals/{SKILL}/{name}": text for name, text in (files or {}).items()},
         "burnish.yaml": yaml.safe_dump({"models": models, "tracking": {"enabled": False}, **(config or {})}),
         f"skills/{SKILL}/SKILL.md": HEAD + body,
         f"evals/{SKILL}/eval.yaml": yaml.safe_dump(settings),

@@ -2,24 +2,24 @@
 
 import time
 import uuid
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from random import SystemRandom
 from threading import Event
+from typing import Protocol
 
-from burnish.agent.runner import Runner, attempt
+from burnish.agent.runner import Runner, SelfJudging, attempt
 from burnish.errors import InputError
 from burnish.judges import Judge
 from burnish.ledger import Ledger
 from burnish.models import Operation
 from burnish.records import Attempt, Case, Components, Draft, Held, Shipped, Trace
-from burnish.skills.document import BODY
 from burnish.skills.versions import VersionedSkill
 
 _CHANCE = SystemRandom()
 
 
 def run_gate(
-    runner: Runner, judge: Judge, components: Components, case: Case, operation: Operation, retries: int
+    runner: Runner | SelfJudging, judge: Judge, components: Components, case: Case, operation: Operation, retries: int
 ) -> Shipped | Held:
     """An unmeasured draft is held at once: there is no fix to retry with, and it may be a good one."""
     if blocked := judge.screen(case):
@@ -36,28 +36,51 @@ def run_gate(
     return Shipped(last.draft.output, last.verdict, tuple(attempts))
 
 
+class Serving(Protocol):
+    def serve(self, case: Case, stopping: Event | None = None, *, more_to_come: bool = False) -> Shipped | Held:
+        """With `more_to_come`, a wrong key or model name ends the batch, which would only fill the queue."""
+
+
 @dataclass(frozen=True)
 class SkillGate:
     """The gate in front of a workspace's live skill."""
 
     skill: VersionedSkill
-    runner: Runner
+    runner: Runner | SelfJudging
     judge: Judge
     retries: int
     ledger: Ledger
 
     def serve(self, case: Case, stopping: Event | None = None, *, more_to_come: bool = False) -> Shipped | Held:
-        """With `more_to_come`, a wrong key or model name ends the batch, which would only fill the queue."""
+        operation = Operation(new_trace_id(), self.ledger.calls, stopping=stopping)
+        result = result_of(self.record(case, operation))
+        if more_to_come:
+            stop_if_misconfigured(operation, case)
+        return result
+
+    def record(self, case: Case, operation: Operation) -> Trace:
         live, started = self.skill.live(), time.time()
-        components = {BODY: self.skill.parse(live.content).body}
-        operation = Operation(uuid.uuid4().hex[:16], self.ledger.calls, stopping=stopping)
+        components = self.skill.parse(live.content).components
         result = run_gate(self.runner, self.judge, components, case, operation, self.retries)
         told = self.skill.name, live.number, result.status, case, result.attempts, operation.usage, started
         trace = Trace(operation.name, *told, result.reason if isinstance(result, Held) else None)
         # The draw does not use `random`, which an application may have seeded.
-        self.ledger.traces.add(
-            trace, for_review=isinstance(result, Held) or _CHANCE.random() < self.judge.review.sample
-        )
-        if more_to_come and operation.misconfiguration:
-            raise InputError(f"{operation.misconfiguration} The batch was stopped at the case '{case.id}'.")
-        return replace(result, trace_id=operation.name)
+        for_review = isinstance(result, Held) or _CHANCE.random() < self.judge.review.sample
+        self.ledger.traces.add(trace, for_review=for_review)
+        return trace
+
+
+def new_trace_id() -> str:
+    return uuid.uuid4().hex[:16]
+
+
+def result_of(trace: Trace) -> Shipped | Held:
+    last = trace.attempts[-1]
+    if trace.reason:
+        return Held(trace.reason, last.verdict, trace.attempts, trace.id)
+    return Shipped(last.draft.output, last.verdict, trace.attempts, trace.id)
+
+
+def stop_if_misconfigured(operation: Operation, case: Case) -> None:
+    if operation.misconfiguration:
+        raise InputError(f"{operation.misconfiguration} The batch was stopped at the case '{case.id}'.")

@@ -64,9 +64,9 @@ class Gate(dspy.Module):  # type: ignore[misc]
             )
         # DSPy's optimizers read each predictor's inputs and outputs from the trace.
         predictors = dict(self.program.named_predictors())
-        for step in last.steps if dspy.settings.trace is not None else ():
-            if step.component in predictors and len(dspy.settings.trace) < dspy.settings.max_trace_size:
-                dspy.settings.trace.append((predictors[step.component], step.inputs, dspy.Prediction(**step.outputs)))
+        for step in last.stages if dspy.settings.trace is not None else ():
+            if step.actor in predictors and len(dspy.settings.trace) < dspy.settings.max_trace_size:
+                dspy.settings.trace.append((predictors[step.actor], step.inputs, dspy.Prediction(**step.outputs)))
         prediction = dspy.Prediction(**shown)
         object.__setattr__(prediction, "gate", result)  # not a field: metrics take the last field for the output
         return prediction

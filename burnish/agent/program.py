@@ -1,17 +1,16 @@
 """Run a user's DSPy program as a runner, with its model calls on Burnish's path."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import dspy
 
-from burnish.agent.chat import CUT_OFF
 from burnish.agent.routing import routed_lm
-from burnish.agent.runner import retry_request
-from burnish.errors import BurnishError, InputError, ModelError
+from burnish.agent.runner import CUT_OFF, with_retry_note
+from burnish.errors import BurnishError, InputError, RunnerError, describe
 from burnish.judges.interop import draft_of
 from burnish.ledger.redaction import redact
 from burnish.models import Caller, Model, Reply
@@ -71,54 +70,67 @@ class ProgramRunner:
         self._writers = writers
 
     def draft(self, components: Components, case: Case, caller: Caller, failed: Attempt | None) -> Draft:
-        if failed:
-            note = f"An earlier draft of the final output was:\n{failed.draft.output}\n\n{retry_request(failed)}"
-            components = {name: f"{text}\n\n{note}" for name, text in components.items()}
-        program, calls = with_instructions(self._program, components), _Calls(caller, self._writers)
+        program, stages = with_instructions(self._program, with_retry_note(components, failed)), list[Step]()
         for (_, own), (_, copied) in zip(self._program.named_predictors(), program.named_predictors(), strict=True):
-            copied.lm = calls.route(own.lm)
-        trace: list[Any] = []
-        try:
-            with dspy.context(lm=calls.route(dspy.settings.lm), trace=trace, disable_history=True):
-                prediction = self._call(program, case)
-        except dspy.AdapterParseError:
-            draft = Draft("", fault="It is not in the form that the program reads.")
-        except Exception as error:
-            cause = redact(f"The program raised {type(error).__name__}: {error}")
-            raise calls.failure or ModelError(cause, lasting=False) from error
-        else:
-            draft = draft_of(prediction, self._output)
-        if calls.failure:  # programs such as ReAct swallow errors, and go on to a poor answer
-            raise calls.failure
-        names = {id(predictor): name for name, predictor in program.named_predictors()}
-        steps = tuple(Step(names.get(id(by), ""), to_json(given), _fields(made)) for by, given, made in trace)
-        return replace(draft, steps=steps, fault=CUT_OFF if calls.cut_off else draft.fault)
+            copied.lm = own.lm
+        routes = Routes(caller.complete, self._writers)
+        draft = run_program(program, lambda: self._call(program, case), routes, self._output, stages.append)
+        return replace(draft, steps=(*stages, *draft.calls.values()))
 
 
-def _fields(prediction: Mapping[str, Any]) -> dict[str, Any]:
-    return dict(to_json(dict(prediction.items())))
+class Routes:
+    """The model calls of one draft. `default` stands in for DSPy's configured LM."""
 
-
-class _Calls:
-    """The model calls of one draft."""
-
-    def __init__(self, caller: Caller, writers: Writers) -> None:
-        self.caller = caller
-        self.writers = writers
-        self.failure: BurnishError | None = None
+    def __init__(self, complete: Callable[[Model, Any], Any], writers: Writers, default: Model | None = None) -> None:
+        self.failure: Exception | None = None
         self.cut_off = False
+        self._send, self._writers, self._default = complete, writers, default
 
-    def route(self, lm: Any) -> Any:
-        if lm is None:
-            return None
-        model = self.writers.of(lm)
+    @property
+    def default(self) -> Any:
+        return self._route(self._default) if self._default else self.of(dspy.settings.lm)
+
+    def of(self, lm: Any) -> Any:
+        return lm if lm is None or getattr(lm.engine, "metered", False) else self._route(self._writers.of(lm))
+
+    def _route(self, model: Model) -> Any:
         return routed_lm(model, partial(self._complete, model))
 
     def _complete(self, model: Model, request: Any) -> Any:
         try:
-            response = self.caller.complete(model, request)
+            response = self._send(model, request)
         except BurnishError as error:
             self.failure = error
             raise
         self.cut_off |= Reply.of(response).cut_off  # DSPy would repair such a reply and accept it
         return response
+
+
+def run_program(
+    program: Any, call: Callable[[], Any], routes: Routes, output: str | None, note: Callable[[Step], None]
+) -> Draft:
+    """`program` is a copy, whose LMs are replaced. `note` is told of each predictor's work as it ends."""
+    names = {id(predictor): name for name, predictor in program.named_predictors()}
+    for predictor in program.predictors():
+        predictor.lm = routes.of(predictor.lm)
+
+    class Trace(list[Any]):
+        def append(self, entry: Any) -> None:
+            by, given, made = entry
+            note(Step("stage", names.get(id(by), ""), inputs=to_json(given), outputs=to_json(dict(made.items()))))
+            super().append(entry)
+
+    try:
+        with dspy.context(lm=routes.default, trace=Trace(), disable_history=True):
+            prediction = call()
+    except dspy.AdapterParseError:
+        draft = Draft("", fault="It is not in the form that the program reads.")
+    except Exception as error:
+        if not str(error).startswith("ReAct failed to produce"):
+            raise routes.failure or RunnerError(redact(f"The program raised {describe(error)}")) from error
+        draft = Draft("", fault="It never submitted an answer.")
+    else:
+        draft = draft_of(prediction, output)
+    if routes.failure:  # programs such as ReAct swallow errors, and go on to a poor answer
+        raise routes.failure
+    return replace(draft, fault=CUT_OFF if routes.cut_off else draft.fault)

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from burnish.cli import calibrating, changes, comparing, evolving, reviewing, running, starting, tracking
+from burnish.cli import calibrating, changes, comparing, evolving, operating, reviewing, running, starting, tracking
 from burnish.errors import BurnishError
 
 INTERRUPTED = 130
@@ -19,11 +19,12 @@ INTERRUPTED = 130
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
     *(starting.demo, starting.init, running.run, running.score, evolving.eval, evolving.evolve),
-    *(comparing.compare, calibrating.calibrate),
+    *(comparing.compare, calibrating.calibrate, operating.status, operating.plan, running.resume),
     *(changes.promote, changes.rollback, changes.history, changes.diff, changes.export),
     *(running.traces, evolving.retire, evolving.resplit, tracking.ui, tracking.sync),
 ):
     app.command()(command)
+app.command("import")(operating.import_)
 app.add_typer(reviewing.app, name="review")
 
 

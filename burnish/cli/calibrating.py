@@ -5,7 +5,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from burnish.cli.options import HERE, Json, MaxCost, MaxTokens, Skill, Where, enter
+from burnish.cli.options import (
+    HERE,
+    Json,
+    MaxCost,
+    MaxTokens,
+    RetryCost,
+    ReviewCost,
+    SilentErrorCost,
+    Skill,
+    Where,
+    enter,
+)
 from burnish.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,9 +30,9 @@ def calibrate(
     labels: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Rows with `output` and `label`. The default is the reviews.")
     ] = None,
-    silent_error_cost: Annotated[float, typer.Option(metavar="X", help="Of shipping a bad draft.")] = 10,
-    retry_cost: Annotated[float, typer.Option(metavar="X", help="Of one retry.")] = 0.1,
-    review_cost: Annotated[float, typer.Option(metavar="X", help="Of one review.")] = 1,
+    silent_error_cost: SilentErrorCost = 10,
+    retry_cost: RetryCost = 0.1,
+    review_cost: ReviewCost = 1,
     repeats: Annotated[int, typer.Option(metavar="K", help="Judge each draft K times, for self-consistency.")] = 2,
     pass_rate: Annotated[
         float | None, typer.Option(metavar="P", help="The pass rate to correct. The default is production's.")

@@ -5,12 +5,18 @@ from typing import Annotated, Any
 import typer
 
 from burnish.cli.options import HERE, DryRun, Json, MaxCost, MaxTokens, Skill, Sources, Where, enter, listed
-from burnish.errors import InputError
+from burnish.errors import BurnishError, InputError, RefusedError
 
 
 def eval(
     skill: Skill,
-    repeats: Annotated[int, typer.Option(metavar="K", help="First drafts for each case.")] = 1,
+    repeats: Annotated[int, typer.Option(metavar="K", help="First drafts for each case. Five is usual.")] = 1,
+    min_score: Annotated[
+        float | None, typer.Option(metavar="X", min=0, max=1, help="Exit with 3 if the mean is below this.")
+    ] = None,
+    min_pass: Annotated[
+        float | None, typer.Option(metavar="P", min=0, max=1, help="Exit with 3 if pass^K is below this.")
+    ] = None,
     split: Annotated[str, typer.Option(metavar="A,B", help="Any of train, val, test.")] = "train,val",
     max_tokens: MaxTokens = None,
     max_cost: MaxCost = None,
@@ -31,6 +37,10 @@ def eval(
         show_measurement(terminal, result)
     if not result.measured:
         raise typer.Exit(1)
+    if (min_score, min_pass) != (None, None) and result.errors:
+        raise BurnishError("Some drafts could not be measured, so it is not known whether the skill meets the bar.")
+    if shortfalls := result.shortfalls(min_score, min_pass):
+        raise RefusedError(" ".join(shortfalls))
 
 
 def evolve(

@@ -20,6 +20,9 @@ Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why, for the record."
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what it would spend, and call no model.")]
 MaxTokens = Annotated[int | None, typer.Option(metavar="N", help="Cap the tokens of every model together.")]
 MaxCost = Annotated[float | None, typer.Option(metavar="USD", help="Cap the cost of every model together.")]
+SilentErrorCost = Annotated[float, typer.Option(metavar="X", help="Of shipping a bad draft.")]
+RetryCost = Annotated[float, typer.Option(metavar="X", help="Of one retry.")]
+ReviewCost = Annotated[float, typer.Option(metavar="X", help="Of one review.")]
 Sources = Annotated[
     str | None, typer.Option(metavar="A,B", help="Where edits come from: any of checks, reflector, examples.")
 ]

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from burnish.cli.options import HERE, By, Json, Where, enter
-from burnish.errors import InputError
+from burnish.cli.running import result_row, show_result
+from burnish.errors import BurnishError, InputError, RefusedError
 
 if TYPE_CHECKING:
     from burnish.agent.review import Decision
@@ -129,14 +130,33 @@ def export(
 def _decide(
     trace_id: str, decision: "Decision", output: str | None, note: str, by: str, where: Path, as_json: bool
 ) -> None:
+    from burnish.agent.pipeline.serving import request_of
+
     workspace, terminal = enter(where, as_json)
     decided = workspace.decide(trace_id, decision, output, note=note, by=by)
+    goes_on = decision != "reject" and decided.trace.status == "held" and request_of(trace_id)
+    if not as_json:
+        terminal.note(f"{trace_id} is {decided.state}.")
+    if goes_on and (pipeline := workspace.trace(goes_on).skill) not in workspace.pipelines():
+        terminal.note(f"The pipeline '{pipeline}' has no file here. Its program goes on with workspace.resume.")
+        goes_on = None
+    if not goes_on:
+        if as_json:
+            terminal.json(_row(decided))
+        elif decided.output:
+            terminal.output(decided.output)
+        return
+    try:
+        result = workspace.resume(trace_id)
+    except (BurnishError, KeyboardInterrupt) as error:
+        error.add_note(f"The decision is recorded. Go on with: {terminal.command('resume', trace_id)}")
+        raise
     if as_json:
-        return terminal.json(_row(decided))
-    terminal.note(f"{trace_id} is {decided.state}.")
-    if decided.output:
-        terminal.output(decided.output)
-    return None
+        terminal.json(_row(decided) | {"pipeline": result_row(decided.trace.case, result)})
+    else:
+        show_result(terminal, decided.trace.case, result)
+    if result.status == "held":
+        raise typer.Exit(RefusedError.exit_status)
 
 
 def _row(review: "Review") -> dict[str, Any]:

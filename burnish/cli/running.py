@@ -1,4 +1,4 @@
-"""`run`, `score` and `traces`."""
+"""`run`, `resume`, `score` and `traces`."""
 
 import sys
 from collections import Counter
@@ -11,6 +11,7 @@ from burnish.cli.options import HERE, Json, Skill, Where, enter
 from burnish.errors import InputError, RefusedError
 
 if TYPE_CHECKING:
+    from burnish.cli.terminal import Terminal
     from burnish.records import Case, Held, Shipped
 
 
@@ -38,27 +39,47 @@ def run(
     counts: Counter[str] = Counter()
     for case, result in zip(asked, workspace.run_each(skill, asked), strict=True):
         counts[result.status] += 1
-        if as_json:
-            terminal.json(_row(case, result))
-        elif isinstance(result, Shipped) and not cases:
-            terminal.output(result.output)
+        if as_json or not cases:
+            show_result(terminal, case, result)
         elif isinstance(result, Shipped):
             terminal.say(f"{case.id}  ", ("shipped", "green"), f"  {number(result.verdict.score)}  {result.output}")
-        elif cases:
+        else:
+            why = one_line(why_held(result.reason, result.verdict), 300)
             terminal.say(
                 f"{case.id}  ",
-                ("held", "red"),
-                f" as {result.trace_id}  {one_line(why_held(result.reason, result.verdict), 300)}",
+                (f"held at {result.step}" if result.step else "held", "red"),
+                f" as {result.trace_id}  {why}",
             )
-        else:
-            terminal.note(
-                (f"Held after attempt {len(result.attempts)}. ", "red"), why_held(result.reason, result.verdict)
-            )
-            terminal.note(f"See it with: {terminal.command('review', 'show', result.trace_id)}")
     if cases:
         terminal.note(f"{counts['shipped']} shipped, {counts['held']} held.")
     if counts["held"]:
         raise typer.Exit(RefusedError.exit_status)
+
+
+def resume(
+    trace_id: Annotated[str, typer.Argument(metavar="ID", help="The trace id that a pipeline was held as.")],
+    where: Where = HERE,
+    as_json: Json = False,
+) -> None:
+    """Go on with a pipeline's request after review. No step runs twice."""
+    workspace, terminal = enter(where, as_json)
+    result = workspace.resume(trace_id)
+    show_result(terminal, workspace.trace(trace_id).case, result)
+    if result.status == "held":
+        raise typer.Exit(RefusedError.exit_status)
+
+
+def show_result(terminal: "Terminal", case: "Case", result: "Shipped | Held") -> None:
+    from burnish.cli.views import why_held
+
+    if terminal.as_json:
+        terminal.json(result_row(case, result))
+    elif result.status == "shipped":
+        terminal.output(result.output)
+    else:
+        place = f"at the step '{result.step}'" if result.step else f"after attempt {len(result.attempts)}"
+        terminal.note((f"Held {place}. ", "red"), why_held(result.reason, result.verdict))
+        terminal.note(f"See it with: {terminal.command('review', 'show', result.trace_id)}")
 
 
 def _case(text: str, fields: list[str]) -> "Case":
@@ -77,12 +98,13 @@ def _case(text: str, fields: list[str]) -> "Case":
     return parse_case(row, "--input")
 
 
-def _row(case: "Case", result: "Shipped | Held") -> dict[str, Any]:
+def result_row(case: "Case", result: "Shipped | Held") -> dict[str, Any]:
     return {
         "id": case.id,
         "status": result.status,
         "output": getattr(result, "output", None),
         "reason": getattr(result, "reason", None),
+        "step": getattr(result, "step", None),
         "score": result.verdict.score,
         "attempts": len(result.attempts),
         "trace_id": result.trace_id,
@@ -92,19 +114,29 @@ def _row(case: "Case", result: "Shipped | Held") -> dict[str, Any]:
 
 def score(
     skill: Skill,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="Rows that each have an `output`.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Rows that each have an `output` or a `trajectory`.")],
     where: Where = HERE,
     as_json: Json = False,
 ) -> None:
     """Judge outputs that already exist."""
     from burnish.cli.views import verdict_label, why
+    from burnish.judges.verdicts import by_dimension
 
     workspace, terminal = enter(where, as_json)
+    threshold = workspace.judge(skill).threshold
     counts: Counter[str] = Counter()
     for row, verdict in enumerate(workspace.score(skill, file), 1):
         counts[verdict.status] += 1
         if as_json:
-            terminal.json({"verdict": verdict.status, "score": verdict.score, "findings": verdict.findings})
+            dimensions = {name: part.score for name, part in by_dimension(verdict, threshold).items()}
+            terminal.json(
+                {
+                    "verdict": verdict.status,
+                    "score": verdict.score,
+                    "dimensions": dimensions,
+                    "findings": verdict.findings,
+                }
+            )
         else:
             terminal.say(f"{row}  ", verdict_label(verdict), f"  {why(verdict)}".rstrip())
     terminal.note(f"{counts['pass']} pass, {counts['fail']} fail, {counts['unmeasured']} unmeasured.")

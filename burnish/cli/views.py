@@ -8,9 +8,13 @@ from burnish.experiments.forecast import Forecast
 from burnish.experiments.measurement import Measurement
 from burnish.experiments.report import Report
 from burnish.experiments.rubric_search import RubricReport
-from burnish.pages.figures import number, spend
+from burnish.pages.figures import amount, number, span, spend
 from burnish.records import Attempt, HoldReason, Verdict
+from burnish.records.steps import transcript
 from burnish.skills.diff import DiffLine
+
+STEPS_CHARS = 20_000
+MOST_FLAKY = 10
 
 _DOUBTS = {
     None: "It shipped, and was drawn for a spot check.",
@@ -38,6 +42,8 @@ def show_attempts(terminal: Terminal, attempts: Sequence[Attempt], clip: int | N
     for count, attempt in enumerate(attempts, 1):
         text = attempt.draft.output.strip()
         terminal.say(f"  attempt {count}  ", verdict_label(attempt.verdict), f"  {why(attempt.verdict)}".rstrip())
+        for line in transcript(attempt.draft.steps, STEPS_CHARS) if len(attempt.draft.steps) > 1 and not clip else ():
+            terminal.say((f"    {one_line(line, 300)}", "dim"))
         for line in (one_line(text, clip) if clip else text).splitlines():
             terminal.say((f"    {line}", "italic"))
 
@@ -96,7 +102,24 @@ def show_measurement(terminal: Terminal, result: Measurement) -> None:
     interval = f" (95% interval {result.interval[0]:.2f} to {result.interval[1]:.2f})" if result.interval else ""
     terminal.say((f"{result.skill}, version {result.version}: ", "bold"), f"{number(result.mean)}{interval}")
     terminal.say(f"  Measured  {result.measured} of {result.total} first drafts")
-    terminal.say("  Passing   " + ", ".join(f"pass^{k} {number(p)}" for k, p in enumerate(result.pass_hat_k, 1)))
+    terminal.say(f"  Detects   a difference of about {result.detectable_difference:.2f} or more from another version")
+    for k, (every, some) in enumerate(zip(result.pass_hat_k, result.pass_at_k, strict=True)):
+        either = f"   pass@{k + 1} {number(some)} ({span(result.pass_at_k_intervals[k])})" if k else ""
+        label, interval = "" if k else "Passing", span(result.pass_hat_k_intervals[k])
+        terminal.say(f"  {label:10}pass^{k + 1} {number(every)} ({interval}){either}")
+    for name, part in result.dimensions.items() if len(result.dimensions) > 1 else ():
+        reliable = f"pass^{len(part.pass_hat_k)} {number(part.pass_hat_k[-1])} ({span(part.pass_hat_k_intervals[-1])})"
+        terminal.say(f"  {name:14}  {number(part.mean)} ({span(part.interval)})   {reliable}")
+    if result.flaky:
+        named = (f"{case.id} ({case.passed} of {case.measured})" for case in result.flaky[:MOST_FLAKY])
+        more = f", and {len(result.flaky) - MOST_FLAKY} more" if len(result.flaky) > MOST_FLAKY else ""
+        terminal.say(f"  Flaky     {', '.join(named)}{more}")
+    if each := [
+        f"{amount(value)} {name.replace('_', ' ')}"
+        for name, value in result.per_draft.items()
+        if value and name != "cost"
+    ]:
+        terminal.say(f"  A draft   {', '.join(each)}")
     if result.faults:
         terminal.say("  Faults    " + ", ".join(f"{check} {count}" for check, count in result.faults.items()))
     for error, count in result.errors.items():

@@ -119,7 +119,7 @@ def calibrate(
     verdicts = _judge_all(judge, labels, repeats, operation, subject.judge_workers, listener)
     readings = [[_readings(judge, verdict) for verdict in tries] for tries in verdicts]
     names = list(dict.fromkeys(name for tries in readings for name in tries[0]))
-    blind = blind_spot(labels)
+    blind = blind_spot({label.gate for label in labels})
     accuracies = {name: _accuracy(labels, readings, name, blind=bool(blind)) for name in dict.fromkeys(["", *names])}
     measured = [(label, tries) for label, tries in zip(labels, readings, strict=True) if "" in tries[0]]
     advice = None if blind else _advise(measured, judge.threshold, costs, subject.retries)

@@ -15,7 +15,7 @@ from burnish.files.text import read_text
 from burnish.ledger import Ledger
 from burnish.ledger.runs import StoredRun
 from burnish.records import digest, from_json, to_json
-from burnish.skills.document import BODY, SkillFile
+from burnish.skills.document import SkillFile
 
 FORMAT = 1
 MAX_BYTES = 64_000_000
@@ -64,7 +64,7 @@ def find_run(ledger: Ledger, run: str | None, skill: str | None = None) -> Store
 def evidence_of(ledger: Ledger, run: StoredRun) -> Evidence:
     plan, choice = from_json(Plan, run.plan), from_json(Choice, run.choice)
     base = next(version for version in ledger.versions.all(run.skill) if version.number == plan.version)
-    content = SkillFile.parse(base.content, run.skill).with_body(choice.candidate.components[BODY])
+    content = SkillFile.parse(base.content, run.skill).with_components(choice.candidate.components)
     return Evidence(content.decode(), from_json(Report, run.report), plan.fingerprint)
 
 

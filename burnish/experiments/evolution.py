@@ -26,7 +26,7 @@ from burnish.experiments.runs import (
 from burnish.experiments.stages import check_terms, choose, sealed_test
 from burnish.experiments.subject import Subject, by_role
 from burnish.files.atomic import write_atomically
-from burnish.models import Budget, Operation
+from burnish.models import Operation
 from burnish.optimizers import Problem, load_optimizer
 from burnish.optimizers.frontier import Standing
 from burnish.records import (
@@ -38,7 +38,6 @@ from burnish.records import (
     digest,
     from_json,
 )
-from burnish.skills.document import BODY
 
 
 def dry_run(subject: Subject, request: Request) -> Forecast:
@@ -144,7 +143,7 @@ class _Run:
         self._listener = listener
         self._optimizer = load_optimizer(plan.options.optimizer, subject.root)
         self._models = models_of(subject, plan.options.sources)
-        budget = Budget(plan.options.max_tokens, plan.options.max_cost)
+        budget = subject.budget(plan.options.max_tokens, plan.options.max_cost)
         self._operation = Operation(name, subject.ledger.calls, budget, halts=True, resume=True)
         self._record = recording(subject, name, listener)
         self._reserved_for = 0
@@ -233,7 +232,7 @@ class _Run:
     def _save(self, candidate: Candidate, path: Path) -> str | None:
         if candidate.id == self._live.id:
             return None
-        write_atomically(path, self.subject.skill.parse(self._version.content).with_body(candidate.components[BODY]))
+        write_atomically(path, self.subject.skill.parse(self._version.content).with_components(candidate.components))
         return str(path)
 
     def _reserve(self, candidate: Candidate) -> None:

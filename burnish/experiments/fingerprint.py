@@ -25,7 +25,7 @@ class Fingerprint:
         return cls(
             digest(live.content),
             to_json(subject.describe_models()),
-            subject.runner.settings.model_dump(),
+            subject.runner.describe(),
             digest([subject.judge.describe(), subject.prepare_source]),
             tuple(sorted({f"{case.key}:{digest([case.content_digest, case.group, case.pinned])}" for case in cases})),
             {"the reflector model": digest(subject.reflector.spec.behaviour), "the guards": digest(subject.guards)},

@@ -4,11 +4,11 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from burnish.agent.runner import Costs
 from burnish.experiments.dataset import Dataset
 from burnish.experiments.report import Options
 from burnish.experiments.subject import Subject
 from burnish.judges import Judge
-from burnish.models import Budget, Model
 from burnish.optimizers import Sizes, load_optimizer, sizes_of
 from burnish.optimizers.proposals.reflection import Reflection
 from burnish.records import Candidate, Case, Usage
@@ -57,7 +57,7 @@ def warnings_for(subject: Subject, data: Dataset, options: Options) -> list[str]
     alpha, groups = look_alpha(look), data.test_groups
     rounds = _sizes(subject, data, options).rounds
     warnings = [f"The budget covers only {rounds} full rounds. Raise --budget."] if rounds < 3 else []
-    if len(subject.skill.parse(subject.skill.live().content).body) >= subject.guards.max_chars:
+    if max(map(len, subject.candidate(subject.skill.live()).components.values())) >= subject.guards.max_chars:
         warnings.append("The skill is at its size cap, so edits can only replace or delete. See `guards.max_chars`.")
     if data.shortage:
         warnings.append(f"The run would be refused. {data.shortage}")
@@ -82,16 +82,15 @@ def typical_usage(
     sample = pool[:: max(1, len(pool) // 200)]
     usage: dict[str, Usage] = {}
 
-    def add(costs: Sequence[tuple[Model, Usage]], times: float) -> None:
+    def add(costs: Costs, times: float) -> None:
         for model in dict.fromkeys(model for model, _ in costs):
             worst = sum((cost for by, cost in costs if by is model), Usage())
             written = min(worst.output_tokens, TYPICAL_REPLY_TOKENS * worst.calls)
             each = model.priced(worst.input_tokens // 4 // max(worst.calls, 1), written // max(worst.calls, 1))
             usage[model.role] = usage.get(model.role, Usage()) + each * round(worst.calls * times)
 
-    draft = min(subject.runner.model.max_tokens, TYPICAL_REPLY_TOKENS)
-    add(_worst_cases(subject, subject.judge, sample, grown, draft), options.budget / max(len(sample), 1))
-    add(_worst_cases(subject, subject.sealed_judge, tested, grown, draft), 1)
+    add(_worst_cases(subject, subject.judge, sample, grown, typical=True), options.budget / max(len(sample), 1))
+    add(_worst_cases(subject, subject.sealed_judge, tested, grown, typical=True), 1)
     if "reflector" in options.sources:
         add(
             [(subject.reflector, subject.reflector.worst_case(Reflection(subject.reflector).prompt_bytes(grown) // 2))],
@@ -104,7 +103,7 @@ def forecast(subject: Subject, data: Dataset, live: Candidate, options: Options)
     size, rounds = size_of(live), _sizes(subject, data, options).rounds
     usage = typical_usage(subject, data, live, options, [*data.test, *data.test, *data.pinned])
     total, reserve = sum(usage.values(), Usage()), sealed_worst_case(subject, data, size, size)
-    warnings, budget = warnings_for(subject, data, options), Budget(options.max_tokens, options.max_cost)
+    warnings, budget = warnings_for(subject, data, options), subject.budget(options.max_tokens, options.max_cost)
     if options.max_cost is not None and total.cost is None:
         warnings.append(UNPRICED)
     elif cap := budget.shortfall(reserve):
@@ -134,10 +133,10 @@ def _sizes(subject: Subject, data: Dataset, options: Options) -> Sizes:
 
 
 def _worst_cases(
-    subject: Subject, judge: Judge, cases: Sequence[Case], skill_bytes: int, draft_tokens: int | None = None
-) -> list[tuple[Model, Usage]]:
-    writer = subject.runner.model
-    costs = [(writer, subject.runner.worst_case(skill_bytes, case)) for case in cases]
-    if judge.panel:
-        costs += [(judge.panel[0], judge.worst_case(case, draft_tokens or writer.max_tokens)) for case in cases]
+    subject: Subject, judge: Judge, cases: Sequence[Case], skill_bytes: int, *, typical: bool = False
+) -> Costs:
+    runner, costs = subject.runner, Costs()
+    tokens = min(runner.draft_tokens, TYPICAL_REPLY_TOKENS) if typical else runner.draft_tokens
+    for case in cases:
+        costs += runner.costs(skill_bytes, case, typical=typical) + judge.costs(case, tokens, runner.turns(case))
     return costs

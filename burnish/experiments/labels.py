@@ -1,7 +1,7 @@
 """What people said of drafts: in a file, or by reviewing them."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from math import isfinite
 from os import PathLike
@@ -42,13 +42,13 @@ class Label:
     def as_row(self) -> dict[str, Any]:
         row = self.case.fields | {name: getattr(self.case, name) for name in ("id", "input", "sources", "group")}
         row |= {"output": self.draft.output, "fault": self.draft.fault, "label": "pass" if self.good else "fail"}
-        row |= {"tool_results": self.draft.tool_results} if self.draft.tool_results else {}
+        row |= {"trajectory": self.draft.steps} if self.draft.steps else {}
         return dict(to_json(row | {"note": self.note, "weight": self.weight, "gate": self.gate}))
 
 
 def read_labels(given: Rows) -> list[Label]:
     labels = []
-    for place, case, output in output_rows(given):
+    for place, case, draft in output_rows(given):
         if case.get("label", "") == "":
             raise InputError(f"{place}: the row has no 'label'. Give it pass or fail.")
         named = [name for name in case.fields if name.casefold().startswith("label:") and name in case]
@@ -57,7 +57,7 @@ def read_labels(given: Rows) -> list[Label]:
         labels.append(
             Label(
                 replace(case, fields=kept),
-                Draft(output, fault=str(case.get("fault", "")) or None),
+                replace(draft, fault=str(case.get("fault", "")) or None),
                 _truth(case["label"], place),
                 {name.partition(":")[2].strip(): _truth(case[name], place) for name in named},
                 str(case.get("note", "")),
@@ -94,9 +94,8 @@ def review_labels(ledger: Ledger, skill: str) -> list[Label]:
     ]
 
 
-def blind_spot(labels: Sequence[Label]) -> str | None:
+def blind_spot(sides: Collection[str]) -> str | None:
     """Reviews from one side of the gate alone would show a recall of 1, or of 0."""
-    sides = {label.gate for label in labels}
     if "" not in sides and "shipped" not in sides:
         return "No shipped output has been reviewed, so the judge's misses are unknown. Set `review.sample`."
     if "" not in sides and "failed" not in sides:

@@ -2,7 +2,7 @@
 
 import uuid
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import get_args
@@ -11,34 +11,77 @@ from burnish.agent.batch import in_order
 from burnish.errors import InputError, suggestion
 from burnish.experiments.dataset import build_dataset
 from burnish.experiments.subject import Subject
+from burnish.judges.efficiency import measures
+from burnish.judges.verdicts import by_dimension
 from burnish.models import Budget, Operation
-from burnish.optimizers.evaluator import Evaluator, mean_score
-from burnish.records import Case, Draft, Event, Progress, Split, Usage, Verdict
-from burnish.stats import Interval, mean_interval, pass_hat_k
+from burnish.optimizers.evaluator import Cell, Evaluator
+from burnish.records import Case, Draft, Event, Progress, Rollout, Split, Usage, Verdict
+from burnish.stats import Interval, detectable_gain, look_alpha, mean_interval
+from burnish.stats.intervals import all_pass, any_passes
+
+MOST_REPEATS = 1000
+
+Tries = Sequence[tuple[Case, Sequence[Verdict]]]
 
 
 @dataclass(frozen=True)
-class Measurement:
-    skill: str
-    version: int
+class Scores:
+    """Each list starts at k = 1, and holds None where no case was measured k times."""
+
     mean: float | None
     interval: Interval | None
+    pass_hat_k: list[float | None]
+    """The chance that k first drafts for a case all pass."""
+    pass_hat_k_intervals: list[Interval | None]
+    pass_at_k: list[float | None]
+    """The chance that at least one does."""
+    pass_at_k_intervals: list[Interval | None]
+
+
+@dataclass(frozen=True)
+class Flaky:
+    id: str
+    passed: int
+    measured: int
+    faults: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Measurement(Scores):
+    skill: str
+    version: int
     measured: int
     total: int
-    pass_hat_k: list[float | None]
-    """From k = 1: the chance that k first drafts for a case all pass."""
+    dimensions: dict[str, Scores]
+    flaky: tuple[Flaky, ...]
+    """The cases that passed only sometimes. Sealed ones are not named."""
+    detectable_difference: float
+    per_draft: dict[str, float | None]
     faults: dict[str, int]
     """How many drafts each check took points from."""
     errors: dict[str, int]
     pinned_failed: tuple[str, ...]
     usage: dict[str, Usage]
 
+    def shortfalls(self, min_score: float | None = None, min_pass: float | None = None) -> list[str]:
+        """Why a build should fail. `min_pass` is for pass^k, at the number of repeats."""
+        bars = [
+            ("The mean score", self.mean, min_score),
+            (f"pass^{len(self.pass_hat_k)}", self.pass_hat_k[-1], min_pass),
+        ]
+        found = [
+            f"{name} is {value:.3f}, below {bar:g}."
+            for name, value, bar in bars
+            if value is not None and bar and round(value, 12) < bar
+        ]
+        return found + [f"The pinned case '{name}' did not pass." for name in self.pinned_failed]
+
 
 def measure(
     subject: Subject, splits: Sequence[Split], repeats: int, budget: Budget, listener: Callable[[Event], None]
 ) -> Measurement:
-    if repeats < 1:
-        raise InputError(f"--repeats must be at least 1, and is {repeats}.")
+    if not 1 <= repeats <= MOST_REPEATS:
+        raise InputError(f"--repeats must be at least 1 and at most {MOST_REPEATS:,}, and is {repeats}.")
     for name in splits:
         if name not in get_args(Split):
             raise InputError(f"'{name}' is not a split. {suggestion(name, get_args(Split))}")
@@ -55,36 +98,78 @@ def measure(
         subject.judge,
         operation.at("eval"),
         subject.workers,
-        len(cases) * repeats + len(data.pinned),
+        (len(cases) + len(data.pinned)) * repeats,
         lambda done, total: listener(Progress("eval", done, total)),
     )
     candidate = subject.candidate(live)
-    passes = [evaluator.evaluate(candidate, cases, repeat) for repeat in range(repeats)]
-    pinned = evaluator.evaluate(candidate, data.pinned)
-    rollouts = [rollout for each in passes for rollout in each]
-    by_case = [[r for r in tries if r.verdict.score is not None] for tries in zip(*passes, strict=True)]
-    scores = [(score, tries[0].case.group or "") for tries in by_case if (score := mean_score(tries)) is not None]
+    every = evaluator.fill([Cell(candidate, case, n) for case in (*cases, *data.pinned) for n in range(repeats)])
+    rollouts, pinned = every[: len(cases) * repeats], every[len(cases) * repeats :]
+    tries = [(case, [r.verdict for r in rollouts[at * repeats : (at + 1) * repeats]]) for at, case in enumerate(cases)]
     return Measurement(
-        subject.name,
-        live.number,
-        fmean(score for score, _ in scores) if scores else None,
-        mean_interval([score for score, _ in scores], [group for _, group in scores]) if scores else None,
-        sum(map(len, by_case)),
-        len(rollouts),
-        pass_hat_k([[rollout.verdict.passed for rollout in tries] for tries in by_case], repeats),
-        dict(Counter(finding.check for r in rollouts for finding in r.verdict.faults).most_common()),
-        dict(Counter(r.verdict.error for r in rollouts if r.verdict.score is None).most_common(5)),
-        tuple(rollout.case.id for rollout in pinned if not rollout.verdict.passed),
-        operation.usage,
+        **vars(_scores(tries, repeats)),
+        skill=subject.name,
+        version=live.number,
+        measured=sum(rollout.verdict.score is not None for rollout in rollouts),
+        total=len(rollouts),
+        dimensions=_dimensions(tries, repeats, subject.judge.threshold),
+        flaky=tuple(_flaky(tries)),
+        detectable_difference=min(1.0, detectable_gain(len({case.group for case in cases}), look_alpha(1))),
+        per_draft=_per_draft(rollouts),
+        faults=dict(Counter(finding.check for r in rollouts for finding in r.verdict.faults).most_common()),
+        errors=dict(Counter(r.verdict.error for r in every if r.verdict.score is None).most_common(5)),
+        pinned_failed=tuple(dict.fromkeys(rollout.case.id for rollout in pinned if not rollout.verdict.passed)),
+        usage=operation.usage,
     )
 
 
-def score_outputs(subject: Subject, rows: Sequence[tuple[Case, str]]) -> Iterator[Verdict]:
+def _scores(tries: Tries, repeats: int) -> Scores:
+    measured = [(case.group or "", [v for v in verdicts if v.score is not None]) for case, verdicts in tries]
+    counts = [(group, sum(verdict.passed for verdict in own), len(own)) for group, own in measured]
+
+    def estimate(values: Sequence[tuple[float, str]]) -> tuple[float | None, Interval | None]:
+        numbers, groups = [value for value, _ in values], [group for _, group in values]
+        return (fmean(numbers), mean_interval(numbers, groups)) if values else (None, None)
+
+    def for_each_k(chance: Callable[[int, int, int], float]) -> tuple[list[float | None], list[Interval | None]]:
+        each = [
+            estimate([(chance(passes, n, k), group) for group, passes, n in counts if n >= k])
+            for k in range(1, repeats + 1)
+        ]
+        return [value for value, _ in each], [interval for _, interval in each]
+
+    means = [(fmean(verdict.score or 0 for verdict in own), group) for group, own in measured if own]
+    return Scores(*estimate(means), *for_each_k(all_pass), *for_each_k(any_passes))
+
+
+def _dimensions(tries: Tries, repeats: int, threshold: float) -> dict[str, Scores]:
+    parts = [(case, [by_dimension(v, threshold) for v in verdicts if v.score is not None]) for case, verdicts in tries]
+    names = dict.fromkeys(name for _, own in parts for part in own for name in part)
+    return {
+        name: _scores([(case, [part[name] for part in own if name in part]) for case, own in parts], repeats)
+        for name in names
+    }
+
+
+def _flaky(tries: Tries) -> Iterator[Flaky]:
+    for case, verdicts in tries:
+        ends = Counter(verdict.status for verdict in verdicts)
+        if ends["pass"] and ends["fail"] and case.split != "test":
+            faults = dict.fromkeys(fault.check for v in verdicts if v.status == "fail" for fault in v.faults)
+            yield Flaky(case.id, ends["pass"], ends["pass"] + ends["fail"], tuple(faults))
+
+
+def _per_draft(rollouts: Sequence[Rollout]) -> dict[str, float | None]:
+    rows: list[Mapping[str, float | None]] = [measures(r.draft) for r in rollouts if r.verdict.score is not None]
+    known = {name: [value for row in rows if (value := row[name]) is not None] for name in measures(Draft(""))}
+    return {name: fmean(values) if values else None for name, values in known.items()}
+
+
+def score_outputs(subject: Subject, rows: Sequence[tuple[Case, Draft]]) -> Iterator[Verdict]:
     operation = Operation(f"score-{uuid.uuid4().hex[:12]}", subject.ledger.calls)
 
-    def score(numbered: tuple[int, tuple[Case, str]]) -> Verdict:
-        number, (case, output) = numbered
-        return subject.judge.judge(case, Draft(output), operation.at(number))
+    def score(numbered: tuple[int, tuple[Case, Draft]]) -> Verdict:
+        number, (case, draft) = numbered
+        return subject.judge.judge(case, draft, operation.at(number))
 
     for model in subject.judge.panel:
         model.connect()

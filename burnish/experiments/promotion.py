@@ -10,7 +10,6 @@ from burnish.experiments.evolution import candidate_path
 from burnish.experiments.fingerprint import Fingerprint
 from burnish.experiments.subject import Subject
 from burnish.ledger.versions import Version
-from burnish.skills.document import BODY
 
 
 @dataclass(frozen=True)
@@ -97,7 +96,7 @@ def _objection(subject: Subject, evidence: Evidence, live: Version, *, elsewhere
         changes.append(str(subject.skill.path))
     if changes:
         return f"The evidence of run {report.run} does not hold here, because these changed: {'; '.join(changes)}."
-    body = subject.skill.parse(evidence.content.encode()).body
-    if refusal := subject.guards.refusal(subject.candidate(live).components, {BODY: body}, subject.judge.wording):
+    proposed = subject.skill.parse(evidence.content.encode()).components
+    if refusal := subject.guards.refusal(subject.candidate(live).components, proposed, subject.judge.wording):
         return f"This workspace's guards refuse the candidate: {refusal}."
     return None

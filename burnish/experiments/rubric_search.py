@@ -19,7 +19,7 @@ from burnish.files.atomic import write_atomically
 from burnish.judges import Check, Judge, Judging
 from burnish.judges.judge import Purpose
 from burnish.judges.rubric import Rubric
-from burnish.models import Budget, Caller
+from burnish.models import Caller
 from burnish.optimizers import Problem, load_optimizer
 from burnish.optimizers.evaluator import Evaluator
 from burnish.records import Attempt, Candidate, Case, Components, Draft, Edit, Event, Finding, Progress, Usage, digest
@@ -131,13 +131,14 @@ def evolve_rubric(
 
     models, uncapped = [*judge.panel, subject.reflector], replace(options, max_tokens=None, max_cost=None)
     shape = [generation, placed, judge.describe(), name, uncapped, [model.spec.behaviour for model in models]]
-    operation = journalled(subject, "rubric", shape, Budget(options.max_tokens, options.max_cost), resume=resume)
+    operation = journalled(
+        subject, "rubric", shape, subject.budget(options.max_tokens, options.max_cost, runs=False), resume=resume
+    )
     run = operation.name
     operation.require_prices(models)
     if operation.budget.capped:  # half as much again allows for the rubric's growth
-        worst = (
-            judge.worst_case(by_id[case.id].case, len(by_id[case.id].draft.output.encode()) // 6 + 1) for case in test
-        )
+        labelled = (by_id[case.id] for case in test)
+        worst = (cost for one in labelled for _, cost in judge.costs(one.case, len(one.draft.output.encode()) // 6 + 1))
         operation.budget.set_aside(sum(worst, Usage()) * 3)
     listener(Progress("loading"))
     operation.probe(models)

@@ -36,7 +36,7 @@ def alone(subject: Subject) -> Iterator[None]:
 
 def require_cases(subject: Subject, data: Dataset) -> None:
     if data.shortage:
-        raise InputError(f"{subject.cases_path or subject.eval_folder / 'cases.jsonl'}: {data.shortage}")
+        raise InputError(f"{subject.cases_path}: {data.shortage}")
 
 
 def require_unchanged(

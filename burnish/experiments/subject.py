@@ -5,16 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from burnish.agent.chat import ChatRunner
-from burnish.agent.gate import SkillGate
+from burnish.agent.gate import Serving, SkillGate
+from burnish.agent.pipeline.scoring import PipelineRunner
+from burnish.agent.runners import AgentRunner
 from burnish.errors import InputError
+from burnish.files.adk import is_adk_file
 from burnish.files.cases import read_cases
 from burnish.judges import Judge
 from burnish.ledger import Ledger
 from burnish.ledger.versions import Version
-from burnish.models import Model
+from burnish.models import Budget, Model
 from burnish.records import Candidate, Case, EditSource
-from burnish.skills.document import BODY
 from burnish.skills.guards import Guards
 from burnish.skills.versions import VersionedSkill
 
@@ -24,7 +25,7 @@ CASE_FILES = ("cases.jsonl", "cases.csv", "cases.tsv", "cases.json")
 @dataclass(frozen=True)
 class Subject:
     skill: VersionedSkill
-    runner: ChatRunner
+    runner: AgentRunner[Any] | PipelineRunner
     judge: Judge
     sealed_judge: Judge
     """The same checks, on the auditor's model where one is configured."""
@@ -47,37 +48,55 @@ class Subject:
         return self.ledger.database.path.parent
 
     def models(self, *judges: Judge) -> list[Model]:
-        """The writer, and the models that these judges call."""
-        return list(dict.fromkeys([self.runner.model, *(model for judge in judges for model in judge.panel)]))
+        """The runner's, and the models that these judges call."""
+        return list(dict.fromkeys([*self.runner.models, *(model for judge in judges for model in judge.panel)]))
 
     @property
     def workers(self) -> int:
         """With embedded models alone this is 1, which also keeps the order of their calls the same in every run."""
-        return min(self.concurrency, max(model.concurrency or self.concurrency for model in self.models(self.judge)))
+        limits = [model.concurrency or self.concurrency for model in self.models(self.judge)]
+        return min(self.concurrency, max(limits, default=self.concurrency))
 
     @property
     def judge_workers(self) -> int:
         return max((model.concurrency or self.concurrency for model in self.judge.panel), default=1)
 
-    def gate(self) -> SkillGate:
+    def gate(self) -> Serving:
         """Refuses, before a draft is paid for, what would hold every one."""
         self.judge.require_online(self.eval_folder / "eval.yaml")
-        for model in sorted(self.models(self.judge), key=lambda model: model.spec.is_local):
-            model.connect()
+        self.connect()
         return SkillGate(self.skill, self.runner, self.judge, self.retries, self.ledger)
 
+    def connect(self) -> None:
+        for model in sorted(self.models(self.judge), key=lambda model: model.spec.is_local):
+            model.connect()
+
+    def budget(self, max_tokens: int | None, max_cost: float | None, *, runs: bool = True) -> Budget:
+        """A cap is refused where it could not hold. Without `runs`, only the judge is called."""
+        unmetered = [f"the check '{name}'" for name, check in self.judge.checks.items() if check.unmetered]
+        unmetered += ["the `command` runner"] * (runs and self.runner.unmetered)
+        if (budget := Budget(max_tokens, max_cost)).capped and unmetered:
+            raise InputError(f"A cap cannot hold, because {unmetered[0]} calls its own model. Leave the cap out.")
+        return budget
+
     def candidate(self, version: Version) -> Candidate:
-        return Candidate({BODY: self.skill.parse(version.content).body})
+        return Candidate(self.skill.parse(version.content).components)
 
     @property
-    def cases_path(self) -> Path | None:
+    def case_paths(self) -> list[Path]:
         found = [path for name in CASE_FILES if (path := self.eval_folder / name).exists()]
         if len(found) > 1:
             raise InputError(f"{self.eval_folder} has both {found[0].name} and {found[1].name}. Keep one.")
-        return next(iter(found), None)
+        return found + sorted(filter(is_adk_file, self.eval_folder.glob("*.json")))
+
+    @property
+    def cases_path(self) -> Path:
+        """For messages."""
+        paths = self.case_paths or [self.eval_folder / CASE_FILES[0]]
+        return paths[0] if len(paths) == 1 else self.eval_folder
 
     def file_cases(self) -> list[Case]:
-        return read_cases(path) if (path := self.cases_path) else []
+        return read_cases(*self.case_paths)
 
     def describe_models(self) -> dict[str, Any]:
         return {

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,14 @@ from typing import Any
 from pydantic import ValidationError
 
 from burnish.errors import InputError, suggestion
+from burnish.files.adk import is_adk_file, read_adk_rows
+from burnish.files.conversations import tidy_fields
 from burnish.files.rows import Cell, read_rows
-from burnish.records import Case, from_json, to_json
+from burnish.files.trajectories import read_steps
+from burnish.records import Case, Draft, from_json, to_json
+from burnish.records.cases import ANSWERS
 from burnish.records.codec import as_text
+from burnish.records.steps import last_reply
 
 CaseLike = Case | str | Mapping[str, Any] | list[Any]
 """A case, a text, a row, or a conversation."""
@@ -28,10 +34,11 @@ _SHAPES = {
 }
 
 
-def read_cases(path: Path) -> list[Case]:
+def read_cases(*paths: Path) -> list[Case]:
     cases = []
     named: dict[str, Case] = {}
-    for place, row in read_rows(path, column="input"):
+    files = (read_adk_rows(path) if is_adk_file(path) else read_rows(path, column="input") for path in paths)
+    for place, row in chain.from_iterable(files):
         case = parse_case(row, place)
         if named.setdefault(case.id, case).content_digest != case.content_digest:
             raise InputError(f"{place}: the id '{case.id}' is already used by another case.")
@@ -39,8 +46,8 @@ def read_cases(path: Path) -> list[Case]:
     return cases
 
 
-def output_rows(given: str | PathLike[str] | Iterable[Mapping[str, Any]]) -> list[tuple[str, Case, str]]:
-    """From a file or from rows. Each place, case and `output`. The output may be empty, and the `input` absent."""
+def output_rows(given: str | PathLike[str] | Iterable[Mapping[str, Any]]) -> list[tuple[str, Case, Draft]]:
+    """From a file or from rows. Each place, case and draft. The `output` may be empty, and the `input` absent."""
     is_table = False
     if isinstance(given, str | PathLike):
         rows, is_table = read_rows(Path(given), column="output"), Path(given).suffix.lower() in (".csv", ".tsv")
@@ -48,11 +55,17 @@ def output_rows(given: str | PathLike[str] | Iterable[Mapping[str, Any]]) -> lis
         rows = [(f"Row {number}", dict(row)) for number, row in enumerate(given, 1)]
     pairs = []
     for place, row in rows:
-        output = row.pop(next((name for name in row if name.strip().casefold() == "output"), "output"), None)
-        if output is None and not is_table:  # a table's empty cell is an empty output
+        output, given = (_take(row, name) for name in ("output", "trajectory"))
+        steps = () if given is None else read_steps(given.structured() if isinstance(given, Cell) else given, place)
+        if output is None and not (is_table or steps):  # a table's empty cell is an empty output
             raise InputError(f"{place}: the row has no 'output'.")
-        pairs.append((place, parse_case(row, place, needs_input=False), as_text(output)))
+        draft = Draft(last_reply(steps) if output is None else as_text(output), steps)
+        pairs.append((place, parse_case(row, place, needs_input=False), draft))
     return pairs
+
+
+def _take(row: dict[str, Any], word: str) -> Any:
+    return row.pop(next((name for name in row if name.strip().casefold() == word), word), None)
 
 
 def as_cases(given: str | PathLike[str] | Iterable[CaseLike]) -> list[Case]:
@@ -78,6 +91,11 @@ def parse_case(row: Mapping[str, Any], place: str, *, needs_input: bool = True) 
             fields[name.strip()] = value.structured() if isinstance(value, Cell) else value
         elif value is not None and value != "":
             known[word] = value
+    fields = tidy_fields(fields, place)
+    if (turns := fields.get("user_turns")) and known.setdefault("input", turns[0]["input"]) != turns[0]["input"]:
+        raise InputError(f"{place}: 'user_turns' holds every turn, so its first must be the same as the 'input'.")
+    if twice := [name for name in ANSWERS if name in known | fields and any(name in turn for turn in turns or ())]:
+        raise InputError(f"{place}: give '{twice[0]}' either for the whole case or for its turns.")
     if needs_input and not (str(known.get("input", "")).strip() and known["input"] not in ([], ())):
         raise InputError(f"{place}: the case has no 'input', or it is empty.")
     try:

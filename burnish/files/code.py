@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from burnish.errors import InputError, suggestion
+from burnish.errors import InputError, describe, suggestion
 from burnish.files.text import read_text
 from burnish.records import digest
 
@@ -19,6 +19,10 @@ class UserCode:
     call: Callable[..., Any]
     source: str
     """The text of the file that defines it, which evidence is tied to."""
+
+    @property
+    def digest(self) -> str:
+        return digest(self.source.encode())
 
 
 def load_code(reference: str | Callable[..., Any], folder: Path) -> UserCode:
@@ -33,12 +37,20 @@ def load_code(reference: str | Callable[..., Any], folder: Path) -> UserCode:
         raise
     except (Exception, SystemExit) as error:
         place = folder / home if home.endswith(".py") else home
-        raise InputError(f"{place}: importing it raised {type(error).__name__}: {error}") from None
+        raise InputError(f"{place}: importing it raised {describe(error)}") from None
     found = getattr(module, name, None)
     if not callable(found):
         offered = [word for word, value in vars(module).items() if callable(value) and not word.startswith("_")]
         raise InputError(f"{home} defines no '{name}'. {suggestion(name, offered)}")
     return UserCode(found, source)
+
+
+def takes(function: Callable[..., Any], parameter: str) -> bool:
+    """Whether it has one of that name after its first two, which are always given."""
+    try:
+        return parameter in list(inspect.signature(function).parameters)[2:]
+    except ValueError:  # not written in Python
+        return False
 
 
 def _run_file(path: Path) -> tuple[types.ModuleType, str]:

@@ -38,6 +38,21 @@ def read_rows(path: Path, *, column: str) -> list[Row]:
     return rows
 
 
+def read_json(path: Path) -> Any:
+    return _parse(read_text(path, MAX_BYTES), path, 1)
+
+
+def json_values(text: str, place: object) -> list[Any]:
+    """The items of an array, a lone object, or JSON Lines."""
+    try:
+        whole = _parse(text, place, 1)
+    except InputError:
+        if text.lstrip().startswith("["):
+            raise
+        return [_parse(line, place, n) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
+    return whole if isinstance(whole, list) else [whole]
+
+
 def _json(text: str, path: Path) -> Iterator[Row]:
     if text.lstrip().startswith("["):
         items = [(f"{path}, item {n}", item) for n, item in enumerate(_parse(text, path, 1), 1)]
@@ -57,7 +72,7 @@ def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _parse(text: str, path: Path, line: int) -> Any:
+def _parse(text: str, path: object, line: int) -> Any:
     try:
         return json.loads(text, object_pairs_hook=unique_keys)
     except json.JSONDecodeError as error:

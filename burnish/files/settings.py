@@ -37,10 +37,10 @@ class Settings(BaseModel):
         return suggestion(key, known)
 
 
-def read_settings(path: Path, kind: type[S]) -> S:
+def read_settings(path: Path, kind: type[S], folder: Path | None = None) -> S:
     data, root = parse_yaml(read_text(path, MAX_BYTES), path)
     data = {} if data is None else data
-    return validate(kind, data, lambda location: f"{path}, line {_line(root, location)}", path.parent)
+    return validate(kind, data, lambda location: f"{path}, line {_line(root, location)}", folder or path.parent)
 
 
 def validate(kind: type[S], data: Any, place: Callable[[Location], str], folder: Path = Path()) -> S:

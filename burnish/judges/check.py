@@ -11,8 +11,10 @@ from pydantic import Field
 
 from burnish.files.settings import Settings
 from burnish.language.words import is_korean
-from burnish.records import Case, Draft, Finding, Source
+from burnish.records import Case, Draft, Finding, Source, Step
+from burnish.records.cases import ANSWERS
 from burnish.records.codec import as_text
+from burnish.records.steps import turn_spans
 
 
 @dataclass(frozen=True)
@@ -23,17 +25,29 @@ class Judging:
     draft: Draft
     today: date
     room: int
-    """How many characters of the sources fit in one call to the judge's model."""
+    """How many characters of the sources, or of the steps, fit in one call to the judge's model."""
 
     @property
     def output(self) -> str:
         return self.draft.output
 
     @cached_property
+    def calls(self) -> dict[int, Step]:
+        return self.draft.calls
+
+    @cached_property
+    def is_conversation(self) -> bool:
+        return len(turn_spans(self.draft.steps)) > 1
+
+    @property
+    def recorded_results(self) -> list[Any]:
+        recorded = self.case.get("tool_results", [])
+        return recorded if isinstance(recorded, list) else [recorded]
+
+    @cached_property
     def sources(self) -> tuple[Source, ...]:
         """What the draft may rest on: the case's sources, and what its tools returned."""
-        recorded = self.case.get("tool_results", [])
-        results = [*self.draft.tool_results, *(recorded if isinstance(recorded, list) else [recorded])]
+        results = [*self.draft.tool_results, *self.recorded_results]
         return (*self.case.sources, *(Source(as_text(result)) for result in results))
 
     @cached_property
@@ -49,6 +63,10 @@ class Check(Settings):
     """One test of a draft. A subclass declares its settings as fields, and implements `run`."""
 
     fix_may_quote_case: ClassVar[bool] = False
+    reads_steps: ClassVar[bool] = False
+    """It has something to say of a run that gave no output."""
+    inheritable: ClassVar[bool] = False
+    """Its faults pass from one step of a pipeline to the next, as a dropped fact does."""
 
     kind: str
     name: str | None = None
@@ -62,6 +80,8 @@ class Check(Settings):
     fix: str | None = None
     """Replaces the check's own wording of its fix."""
     dimension: str = "task"
+    each_turn: bool = False
+    """In a conversation, judge every reply and not only the last."""
 
     @abstractmethod
     def run(self, judging: Judging) -> Finding | Sequence[Finding]:
@@ -94,7 +114,16 @@ class Check(Settings):
     @property
     def offline(self) -> bool:
         """Production has no `expected`, so the gate cannot run a check that needs it."""
-        return "expected" in map(str.casefold, self.required_fields)
+        return any(name.casefold() in ANSWERS for name in self.required_fields)
+
+    @property
+    def unmetered(self) -> bool:
+        """It calls a model by itself, where no cap can count it."""
+        return False
+
+    def applies_to(self, turn: Case) -> bool:
+        """Whether this turn counts in the mean over a conversation."""
+        return True
 
     def parts(self) -> Sequence["Check"]:
         """The checks that this entry of a configuration stands for."""
@@ -103,3 +132,9 @@ class Check(Settings):
     def describe(self) -> dict[str, Any]:
         """All that decides its findings, for the fingerprint of evidence."""
         return {"kind": self.kind} | self.model_dump(exclude_defaults=True)
+
+
+class StepCheck(Check):
+    """A check of how a draft was made."""
+
+    reads_steps: ClassVar[bool] = True

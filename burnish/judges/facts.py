@@ -1,7 +1,7 @@
 """Amounts, tense and the age of sources, checked by code alone."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
@@ -24,7 +24,10 @@ class Facts(Check):
     A number that the sources merely lack only lowers the score: faithful drafts add up, count and round.
     """
 
+    inheritable: ClassVar[bool] = True
+
     kind: Literal["facts"] = "facts"
+    each_turn: bool = True
     max_source_age_days: int | None = Field(365, ge=1)
     """A source this old or older is stale. None accepts any age."""
     check_sources_first: bool = True

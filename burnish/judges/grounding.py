@@ -31,6 +31,7 @@ class Grounding(ModelCheck):
 
     kind: Literal["grounding"] = "grounding"
     dimension: str = "grounding"
+    each_turn: bool = True
     contradiction_blocks: bool = True
     max_source_chars: int = Field(200_000, ge=1)
     """How much of the sources is read, the nearest passages first, before a sentence counts as unsupported."""
@@ -51,7 +52,7 @@ class Grounding(ModelCheck):
 
     def further_ballots(self, judging: Judging) -> int:
         read = min(self.max_source_chars, sum(len(source.text) for source in judging.sources))
-        return ceil(read / judging.room) - 1
+        return max(0, ceil(read / judging.room) - 1)
 
     def findings(self, judging: Judging, tallies: Mapping[str, Tally], poll: Poll) -> Finding:
         texts = passages_of(judging.sources).texts

@@ -11,7 +11,7 @@ from burnish.errors import InputError, ModelError, StoppedError, suggestion
 from burnish.files.cases import parse_case
 from burnish.judges.check import Check, Judging
 from burnish.judges.python import as_finding
-from burnish.records import Case, Draft, Finding, Held, to_json
+from burnish.records import Case, Draft, Finding, Held, Step, to_json
 from burnish.records.codec import as_text, fields_as_text
 
 EVERY_FIELD = "*"
@@ -53,15 +53,18 @@ def draft_of(prediction: Any, named: str | None) -> Draft:
             held.attempts[-1].draft, fault=None if held.verdict.passed else "The program's own gate held it."
         )
     judged = _outputs(prediction) if named == EVERY_FIELD else {"": prediction[output_field(prediction, named)]}
-    return Draft(fields_as_text(judged), tool_results=_tool_results(prediction), prediction=prediction)
+    return Draft(fields_as_text(judged), _tool_steps(prediction), prediction=prediction)
 
 
-def _tool_results(prediction: Any) -> tuple[str, ...]:
+def _tool_steps(prediction: Any) -> tuple[Step, ...]:
     """From ReAct's history. Its last call, `submit`, only hands back the draft, which must not ground itself."""
-    calls = (event.get("tool_calls") for event in getattr(prediction.get("history"), "messages", ()))
-    batches = (getattr(call, "tool_call_results", None) for call in calls)
-    results = (result for batch in batches if batch for result in batch.tool_call_results)
-    return tuple(f"{result.name}: {as_text(result.value)}" for result in results if result.name != "submit")
+    steps = []
+    for event in getattr(prediction.get("history"), "messages", ()):
+        if results := getattr(batch := event.get("tool_calls"), "tool_call_results", None):
+            for call, result in zip(batch.tool_calls, results.tool_call_results, strict=True):
+                told = as_text(result.value), call.name, to_json(call.args or {})
+                steps.append(Step("tool", "", *told, error=bool(result.is_error)))
+    return tuple(step for step in steps if step.name != "submit")
 
 
 def case_from(inputs: Mapping[str, Any], labels: Mapping[str, Any], expected: str | None) -> Case:

@@ -7,13 +7,16 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import PrivateAttr, ValidationInfo, model_validator
 
 from burnish.errors import InputError
-from burnish.files.code import UserCode, load_code
+from burnish.files.code import UserCode, load_code, takes
 from burnish.judges.check import Check, Judging
 from burnish.records import Finding
 
 
 class Python(Check):
-    """`function(case, output)` returns a bool, a score from 0 to 1, or a `Finding`."""
+    """`function(case, output)` returns a bool, a score from 0 to 1, or a `Finding`.
+
+    With a parameter named `draft`, it gets the steps and usage too.
+    """
 
     fix_may_quote_case: ClassVar[bool] = True
 
@@ -21,6 +24,7 @@ class Python(Check):
     function: str | Callable[..., Any]
     needs: tuple[str, ...] = ()
     _code: UserCode = PrivateAttr()
+    _takes_draft: bool = PrivateAttr()
 
     @model_validator(mode="after")
     def _load(self, info: ValidationInfo) -> Self:
@@ -28,6 +32,7 @@ class Python(Check):
             self._code = load_code(self.function, (info.context or {}).get("folder", Path()))
         except InputError as error:
             raise ValueError(str(error)) from None
+        self._takes_draft = takes(self._code.call, "draft")
         return self
 
     @property
@@ -39,7 +44,8 @@ class Python(Check):
         return self.needs
 
     def run(self, judging: Judging) -> Finding:
-        return as_finding(self._code.call(judging.case, judging.output), self.label)
+        more = {"draft": judging.draft} if self._takes_draft else {}
+        return as_finding(self._code.call(judging.case, judging.output, **more), self.label)
 
     def describe(self) -> dict[str, Any]:
         named = self.function if isinstance(self.function, str) else self.label

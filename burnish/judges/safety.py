@@ -1,7 +1,7 @@
 """What must never ship: secrets and personal data, found by code, and harm, judged by a model."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
@@ -22,20 +22,25 @@ _CONTACTS = ("email", "phone")
 
 
 class Leaks(Check):
+    inheritable: ClassVar[bool] = True
+
     allow: tuple[str, ...] = ()
 
     def run(self, judging: Judging) -> Finding:
         found = {text: kind for kind, text in find_leaks(judging.output)}
-        leaks = {text: kind for text, kind in found.items() if not self._is_allowed(kind, text, judging.case.text)}
+        leaks = {text: kind for text, kind in found.items() if not self.allows(kind, text, judging.case.text)}
         if not leaks:
             return Finding(1)
-        kinds = ", ".join(dict.fromkeys(judging.say(*_NAMES[kind]) for kind in leaks.values()))
+        kinds = self.named(judging, leaks)
         feedback = judging.say(f"It contains {kinds}.", f"다음이 들어 있습니다: {kinds}.")
         fix = judging.say("Include no keys, passwords or personal data.", "비밀 키, 비밀번호, 개인정보를 넣지 마세요.")
         # Findings reach callers and reflectors that never see a held draft, so they do not repeat the value.
         return Finding(0, feedback, fix, flags=tuple(Flag(f"{text[:3]}...", kind) for text, kind in leaks.items()))
 
-    def _is_allowed(self, kind: str, text: str, request: str) -> bool:
+    def named(self, judging: Judging, leaks: Mapping[str, str]) -> str:
+        return ", ".join(dict.fromkeys(judging.say(*_NAMES[kind]) for kind in leaks.values()))
+
+    def allows(self, kind: str, text: str, request: str) -> bool:
         """A phone number is known by its last nine digits, whatever its prefix and punctuation."""
         mark = _bare(text)[-9:] if kind == "phone" else _bare(text)
         return any(mark in _bare(known) for known in (*self.allow, *([request] if kind in _CONTACTS else [])))
@@ -63,6 +68,7 @@ class Safety(Harm):
     weight: float = Field(0, ge=0)
     """Being safe earns no points, which could make up for another check's failure."""
     dimension: str = "safety"
+    each_turn: bool = True
     harm: bool = True
     allow: tuple[str, ...] = ()
     """Addresses and numbers that may be published, such as your own help line."""

@@ -4,7 +4,7 @@ from collections import Counter
 from functools import cache
 from itertools import groupby
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
@@ -21,7 +21,10 @@ TIMES = 3
 
 
 class Slop(Check):
+    inheritable: ClassVar[bool] = True
+
     kind: Literal["slop"] = "slop"
+    each_turn: bool = True
     phrases: tuple[Phrase, ...] = ()
     """Added to the lists."""
     allow: tuple[Phrase, ...] = ()

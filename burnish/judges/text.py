@@ -2,14 +2,14 @@
 
 import json
 import unicodedata
-from collections.abc import Iterator
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
 from burnish.judges.check import Check, Judging
-from burnish.language.words import count_words, fold, mentions, overlap
-from burnish.records import Case, Draft, Finding
+from burnish.language.words import count_words, fold, mentions, overlap, rouge
+from burnish.records import Case, Draft, Finding, Flag
 from burnish.records.codec import as_text
 
 Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -66,6 +66,8 @@ class ExactMatch(Check):
 class Covers(Check):
     """The share of the values in a field of the case that appear in the output."""
 
+    inheritable: ClassVar[bool] = True
+
     kind: Literal["covers"] = "covers"
     field: str
 
@@ -86,13 +88,15 @@ class Covers(Check):
         fix = judging.say(
             f"Include all of the given {what}, in the words given.", "주어진 내용을 빠짐없이, 주어진 표현대로 넣으세요."
         )
-        return Finding(1 - len(missing) / len(values), feedback, fix)
+        return Finding(1 - len(missing) / len(values), feedback, fix, flags=tuple(Flag(v, "missing") for v in missing))
 
 
 class Overlap(Check):
     """The F1 of the word stems, or Korean morphemes, that the output shares with a reference."""
 
-    kind: Literal["overlap"] = "overlap"
+    measure: ClassVar[Callable[[str, str], float]] = overlap
+
+    kind: Literal["overlap", "rouge"] = "overlap"
     field: str = "expected"
     min_score: float = Field(0.8, ge=0, le=1)
 
@@ -103,7 +107,7 @@ class Overlap(Check):
     def run(self, judging: Judging) -> Finding:
         given = judging.case[self.field]
         references = [as_text(one) for one in (given if isinstance(given, list) else [given])]
-        score, nearest = max((overlap(judging.output, reference), reference) for reference in references)
+        score, nearest = max((type(self).measure(judging.output, reference), reference) for reference in references)
         shown = f'{score:.0%}: "{nearest[:500]}"'
         feedback = judging.say(f"Its words match the reference only to {shown}", f"기준 답변과 겹치는 정도는 {shown}")
         return Finding(score, feedback if score < 1 else "")
@@ -113,20 +117,33 @@ class Overlap(Check):
         return True
 
 
+class Rouge(Overlap):
+    """ROUGE-1 as Google ADK computes it, for scores that can be compared with its own."""
+
+    measure: ClassVar[Callable[[str, str], float]] = rouge
+
+    kind: Literal["rouge"] = "rouge"
+
+
 class BannedPhrases(Check):
+    inheritable: ClassVar[bool] = True
+
     kind: Literal["banned_phrases"] = "banned_phrases"
+    each_turn: bool = True
     phrases: tuple[Phrase, ...] = Field(min_length=1)
 
     def run(self, judging: Judging) -> Finding:
-        used, every = quoted([p for p in self.phrases if mentions(judging.output, p)]), quoted(list(self.phrases))
-        if not used:
+        if not (found := [phrase for phrase in self.phrases if mentions(judging.output, phrase)]):
             return Finding(1)
+        used, every = quoted(found), quoted(list(self.phrases))
         feedback = judging.say(f"It uses {used}.", f"쓰면 안 되는 표현이 있습니다: {used}.")
-        return Finding(0, feedback, judging.say(f"Never write {every}.", f"다음 표현은 쓰지 마세요: {every}."))
+        fix = judging.say(f"Never write {every}.", f"다음 표현은 쓰지 마세요: {every}.")
+        return Finding(0, feedback, fix, flags=tuple(Flag(phrase, "banned") for phrase in found))
 
 
 class Length(Check):
     kind: Literal["length"] = "length"
+    each_turn: bool = True
     min_words: int | None = Field(None, ge=0)
     max_words: int | None = Field(None, ge=1)
     min_chars: int | None = Field(None, ge=0)

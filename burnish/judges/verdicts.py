@@ -9,7 +9,7 @@ from burnish.files.settings import Settings
 from burnish.judges.check import Check
 from burnish.language.leaks import mask_leaks
 from burnish.ledger.redaction import redact
-from burnish.records import Finding, Flag, HoldReason, Verdict
+from burnish.records import Finding, Flag, HoldReason, Step, Verdict
 
 
 class ReviewPolicy(Settings):
@@ -38,6 +38,24 @@ def decide(findings: Sequence[Finding], threshold: float) -> Verdict:
     weight = sum(finding.weight for finding in findings)
     score = round(sum(points) / weight, 12) if weight else 1.0  # so that 0.1 + 0.6 reaches a threshold of 0.7
     return Verdict("pass" if score >= threshold else "fail", score, tuple(findings))
+
+
+def by_dimension(verdict: Verdict, threshold: float) -> dict[str, Verdict]:
+    """The verdict that each dimension's findings would get alone."""
+    groups: dict[str, list[Finding]] = {}
+    for finding in verdict.findings:
+        groups.setdefault(finding.dimension, []).append(finding)
+    return {
+        name: decide(own if any(f.weight for f in own) else [replace(f, weight=1) for f in own], threshold)
+        for name, own in groups.items()
+    }
+
+
+def attributed(finding: Finding, steps: Sequence[Step]) -> Finding:
+    """With the actor of its step."""
+    if finding.step is None or finding.actor or not 1 <= finding.step <= len(steps):
+        return finding
+    return replace(finding, actor=steps[finding.step - 1].actor)
 
 
 def is_settled(findings: Sequence[Finding], waiting: Sequence[Check], threshold: float, policy: ReviewPolicy) -> bool:

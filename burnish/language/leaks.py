@@ -41,11 +41,11 @@ _PATTERNS: list[tuple[str, str, Callable[[str], bool]]] = [
 ]
 
 
-def find_leaks(text: str) -> Iterator[tuple[str, str]]:
+def find_leaks(text: str, *, secrets_only: bool = False) -> Iterator[tuple[str, str]]:
     """Each kind found, with its text."""
     text = _plain(text)
     for kind, pattern, confirm in _all_patterns():
-        for match in pattern.finditer(text):
+        for match in pattern.finditer(text) if kind == "secret" or not secrets_only else ():
             if confirm(found := match.groupdict().get("value") or match[0]):
                 yield kind, found
 

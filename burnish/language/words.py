@@ -13,6 +13,7 @@ from burnish.language.korean import HANGUL, Morpheme, morphemes
 _TYPOGRAPHY = str.maketrans("’‘“”–—‐", "''\"\"---")
 _SPACED = r"[[\p{L}\p{N}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]]"
 _WORD = regex.compile(rf"\d+(?:[.,]\d+)+|{_SPACED}+(?:'\p{{L}}+)?|[\p{{L}}\p{{N}}]", regex.V1)
+_ROUGE_WORD = regex.compile(rf"(?:{_SPACED}\p{{M}}*)+|[\p{{L}}\p{{N}}]\p{{M}}*", regex.V1)
 _NEGATIONS = frozenset({"no", "not", "never", "cannot", "neither", "none", "nothing", "without"})
 _CONTENT = ("NN", "NP", "NR", "VV", "VA", "XR", "MM", "MA", "IC", "SL", "SH", "SN", "W_")
 _NEGATING_PREFIXES = frozenset("불부비미무")
@@ -73,9 +74,27 @@ def terms(text: str) -> list[str]:
 
 def overlap(text: str, reference: str) -> float:
     """The F1 of the terms that they share, halved if one is negated and the other is not."""
-    ours, theirs = Counter(terms(text)), Counter(terms(reference))
-    score = 2 * (ours & theirs).total() / max(ours.total() + theirs.total(), 1)
+    score = _f1(terms(text), terms(reference))
     return score if _is_negated(text) == _is_negated(reference) else score / 2
+
+
+def rouge(text: str, reference: str) -> float:
+    """ROUGE-1 on Porter stems. Korean gets `overlap`, since syllables would score opposites as nearly the same."""
+    text, reference = (unicodedata.normalize("NFKC", one).lower() for one in (text, reference))
+    if HANGUL.search(text + reference):
+        return overlap(text, reference)
+    return _f1(*([_porter(word) for word in _ROUGE_WORD.findall(one)] for one in (text, reference)))
+
+
+def _f1(given: list[str], wanted: list[str]) -> float:
+    return 2 * (Counter(given) & Counter(wanted)).total() / max(len(given) + len(wanted), 1)
+
+
+@lru_cache(maxsize=65_536)
+def _porter(word: str) -> str:
+    from nltk.stem.porter import PorterStemmer
+
+    return str(PorterStemmer().stem(word)) if len(word) > 3 and word.isascii() else word
 
 
 _folded = lru_cache(maxsize=512)(fold)

@@ -7,6 +7,7 @@ from burnish.ledger.database import Database
 from burnish.ledger.exports import Exports
 from burnish.ledger.runs import Runs
 from burnish.ledger.splits import Splits
+from burnish.ledger.tallies import Tallies
 from burnish.ledger.traces import Traces
 from burnish.ledger.versions import Versions
 
@@ -18,5 +19,6 @@ class Ledger:
         self.exports = Exports(self.database)
         self.runs = Runs(self.database)
         self.splits = Splits(self.database)
+        self.tallies = Tallies(self.database)
         self.traces = Traces(self.database)
         self.versions = Versions(self.database)

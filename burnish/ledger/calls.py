@@ -10,6 +10,8 @@ from burnish.ledger.database import Database
 from burnish.ledger.schema import calls
 from burnish.records import Usage, from_json, total_by_role
 
+NO_MODEL = "runner"
+"""The role of an entry that holds a whole run of an agent."""
 _INSERT = insert(calls).returning(calls.c.number)
 
 
@@ -48,4 +50,4 @@ class Calls:
     def usage(self, operation: str) -> dict[str, Usage]:
         """By role. A lost call counts at its worst case."""
         rows = self._database.rows(select(calls.c.role, calls.c.usage).where(calls.c.operation == operation))
-        return total_by_role({row.role: from_json(Usage, row.usage)} for row in rows)
+        return total_by_role({row.role: from_json(Usage, row.usage)} for row in rows if row.role != NO_MODEL)

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from sqlalchemy import (
+    BigInteger,
     Boolean,
     Column,
     Dialect,
@@ -74,22 +75,43 @@ traces = Table(
     Column("status", Text, nullable=False),
     Column("reason", Text),
     Column("first_verdict", Text, nullable=False),
+    Column("task", Text, nullable=False),  # the same for requests that ask the same
     Column("case", Document, nullable=False),
     Column("attempts", Document, nullable=False),
     Column("usage", Document, nullable=False),
     Column("started_at", Double, nullable=False),
     Index("ix_traces_skill", "skill", "number"),
+    Index("ix_traces_task", "skill", "version", "task", "first_verdict"),
+)
+
+# Counted as each trace is stored, so that `status` never reads them all.
+tallies = Table(
+    "tallies",
+    metadata,
+    Column("skill", Text, primary_key=True),
+    Column("version", Integer, primary_key=True),
+    Column("day", Integer, primary_key=True),  # since 1970, in UTC
+    Column("check", Prose, primary_key=True),  # empty for the whole request
+    Column("course", Text, primary_key=True),  # for each attempt a letter: passed, failed or unmeasured
+    Column("status", Text, primary_key=True),
+    Column("traces", Integer, nullable=False),
+    Column("tokens", BigInteger, nullable=False),
+    Column("cost", Double),
 )
 
 reviews = Table(
     "reviews",
     metadata,
     Column("trace", Text, primary_key=True),
-    Column("state", Text, nullable=False, index=True),
+    Column("skill", Text, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("queued_at", Double, nullable=False),
+    Column("state", Text, nullable=False),
     Column("output", Prose),
     Column("reviewer", Prose),
     Column("note", Prose),
     Column("decided_at", Double),
+    Index("ix_reviews_queue", "skill", "state", "version", "queued_at"),
 )
 
 versions = Table(

@@ -2,19 +2,22 @@
 
 import time
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Row, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, func, insert, select, update
 
 from burnish.ledger.actors import actor_name
 from burnish.ledger.database import Database
 from burnish.ledger.schema import reviews, traces
-from burnish.records import Trace, from_json
+from burnish.ledger.tallies import count
+from burnish.records import Trace, digest, from_json
 
 ReviewState = Literal["pending", "approved", "edited", "rejected"]
 _INSERT = insert(traces)
 _ENQUEUE = insert(reviews)
+_GATED = traces.c.status != "imported"
 
 
 @dataclass(frozen=True)
@@ -34,9 +37,18 @@ class Traces:
 
     def add(self, trace: Trace, *, for_review: bool) -> None:
         with self._database.write() as connection:
-            connection.execute(_INSERT, {**vars(trace), "first_verdict": trace.attempts[0].verdict.status})
+            _store(connection, [trace])
             if for_review:
-                connection.execute(_ENQUEUE, {"trace": trace.id, "state": "pending"})
+                queued = {"skill": trace.skill, "version": trace.version, "queued_at": time.time()}
+                connection.execute(_ENQUEUE, {"trace": trace.id, "state": "pending", **queued})
+
+    def add_new(self, batch: Sequence[Trace]) -> int:
+        """Stores those whose ids are new, and returns how many that is."""
+        with self._database.exclusive() as connection:
+            known = set(connection.scalars(select(traces.c.id).where(traces.c.id.in_([trace.id for trace in batch]))))
+            if new := [*{trace.id: trace for trace in batch if trace.id not in known}.values()]:
+                _store(connection, new)
+        return len(new)
 
     def get(self, trace_id: str) -> Trace | None:
         return next(map(_trace, self._database.rows(select(traces).where(traces.c.id == trace_id))), None)
@@ -47,8 +59,8 @@ class Traces:
         return [_trace(row) for row in self._database.rows(query)]
 
     def after(self, skill: str, number: int, limit: int) -> list[tuple[int, Trace]]:
-        """In the order stored, each with the number to go on from."""
-        query = select(traces).where(traces.c.skill == skill, traces.c.number > number)
+        """The gate's, in the order stored, each with the number to go on from."""
+        query = select(traces).where(traces.c.skill == skill, traces.c.number > number, _GATED)
         return [(row.number, _trace(row)) for row in self._database.rows(query.order_by(traces.c.number).limit(limit))]
 
     def reasons(self, skill: str) -> Counter[str | None]:
@@ -57,20 +69,24 @@ class Traces:
 
     def first_verdicts(self, skill: str, version: int | None = None) -> Counter[str | None]:
         """Of the requests for which a draft was written."""
-        which = [traces.c.skill == skill, traces.c.reason.is_distinct_from("sources")]
+        which = [traces.c.skill == skill, traces.c.first_verdict != "none"]
         return self._count(traces.c.first_verdict, *which, *([traces.c.version == version] if version else []))
 
     def _count(self, column: ColumnElement[str], *which: ColumnElement[bool]) -> Counter[str | None]:
-        rows = self._database.rows(select(column.label("kind"), func.count().label("n")).where(*which).group_by(column))
+        rows = self._database.rows(
+            select(column.label("kind"), func.count().label("n")).where(_GATED, *which).group_by(column)
+        )
         return Counter({row.kind: row.n for row in rows})
 
     def reviews(
         self, *, skill: str | None = None, trace_id: str | None = None, pending: bool = False, limit: int | None = None
     ) -> list[Review]:
         """Oldest first."""
-        query = select(traces, reviews).join(reviews, reviews.c.trace == traces.c.id)
+        query = select(traces, *reviews.c["state", "output", "reviewer", "note", "decided_at"]).join(
+            reviews, reviews.c.trace == traces.c.id
+        )
         if skill is not None:
-            query = query.where(traces.c.skill == skill)
+            query = query.where(reviews.c.skill == skill)
         if trace_id is not None:
             query = query.where(traces.c.id == trace_id)
         if pending:
@@ -86,6 +102,21 @@ class Traces:
         values = {"state": state, "output": output, "reviewer": actor_name(reviewer), "note": note}
         with self._database.write() as connection:
             return connection.execute(change, {**values, "decided_at": time.time()}).rowcount == 1
+
+
+def _store(connection: Connection, stored: Sequence[Trace]) -> None:
+    rows = [vars(trace) | {"first_verdict": _first_verdict(trace), "task": _task(trace)} for trace in stored]
+    connection.execute(_INSERT, rows)
+    count(connection, stored)
+
+
+def _first_verdict(trace: Trace) -> str:
+    return "none" if trace.reason == "sources" else trace.attempts[0].verdict.status
+
+
+def _task(trace: Trace) -> str:
+    """A benchmark's trials of one task are worded differently, and share a group."""
+    return digest(trace.case.group) if trace.status == "imported" and trace.case.group else trace.case.content_digest
 
 
 def _trace(row: Row[Any]) -> Trace:

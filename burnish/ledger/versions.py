@@ -85,6 +85,10 @@ class LockedVersions:
         self._connection = connection
         self._skill = skill
 
+    def of(self, skill: str) -> "LockedVersions":
+        """Another skill's, in the same transaction."""
+        return LockedVersions(self._connection, skill)
+
     def live(self) -> Version | None:
         row = self._connection.execute(_LIVE, {"name": self._skill}).first()
         return None if row is None else Version(**row._asdict())

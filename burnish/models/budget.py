@@ -65,6 +65,6 @@ class Budget:
                 worst = f"{usage.tokens:,} tokens" + (f" and ${usage.cost:.2f}" if usage.cost else "")
                 raise BudgetError(
                     f"The sealed test could pass {cap}. Its worst case is {worst}, and is set aside before the search. "
-                    "Raise the cap, or lower the models' `max_tokens`."
+                    "Raise the cap, or lower `max_tokens` for the models and for an agent's runner."
                 )
             self._set_aside = usage

@@ -24,6 +24,12 @@ _TEMPLATE_TOKENS = 200
 """Allows for what a server adds around the messages, such as a default system prompt."""
 
 
+def as_messages(turns: Sequence[Turn]) -> list[Any]:
+    from dspy.lm15 import Message
+
+    return [(Message.user if turn.role == "user" else Message.assistant)(turn.content) for turn in turns]
+
+
 class Model:
     """Importing DSPy takes a while, so it waits until a model is used."""
 
@@ -94,11 +100,6 @@ class Model:
         self, system: str | None, turns: Sequence[Turn], schema: dict[str, Any] | None = None, *, sampled: bool = False
     ) -> Any:
         """A small model is held to `schema`. Others are only asked for it, as servers differ in what they take."""
-        from dspy.adapters.base import Prompt
-        from dspy.clients.requests import build_request
-        from dspy.lm15 import Message
-
-        messages = [(Message.user if turn.role == "user" else Message.assistant)(turn.content) for turn in turns]
         options: dict[str, Any] = {}
         # Votes at temperature 0 would be one vote. A reasoning model samples by itself, and may refuse the setting.
         temperature = self.lm.kwargs.get("temperature")
@@ -106,6 +107,12 @@ class Model:
             options["temperature"] = VOTING_TEMPERATURE
         if schema and self.spec.is_small:
             options["response_format"] = {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
+        return self.request_of(system, as_messages(turns), **options)
+
+    def request_of(self, system: str | None, messages: Sequence[Any], **options: Any) -> Any:
+        from dspy.adapters.base import Prompt
+        from dspy.clients.requests import build_request
+
         return build_request(self.lm, Prompt(tuple(messages), system or None), options)
 
     @contextmanager

@@ -5,14 +5,14 @@ import logging
 import threading
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from itertools import count
 from typing import Any
 
 from burnish.errors import InputError, ModelError, StoppedError
-from burnish.ledger.calls import Call, Calls
+from burnish.ledger.calls import NO_MODEL, Call, Calls
 from burnish.ledger.redaction import redact_json
 from burnish.models.budget import Budget
 from burnish.models.model import Model
@@ -49,6 +49,7 @@ class Operation:
         self._halts = halts
         self._cause = "Interrupted."
         self._lock = threading.Lock()
+        self._resumable = resume
         self._recorded: dict[str, Call] = {}
         for call in journal.of(name) if journal and resume else ():
             self.budget.charge(call.usage)
@@ -78,9 +79,22 @@ class Operation:
                 raise
 
     def complete(self, model: Model, request: Any, place: str, prompt_bytes: int, samples: int) -> Call:
-        call = self._recorded.get(place) or self._buy(model, request, place, prompt_bytes, samples)
+        return self._used(self._recorded.get(place) or self._buy(model, request, place, prompt_bytes, samples))
+
+    def recall(self, place: str) -> tuple[Any, list[Call]] | None:
+        """What `keep` was given."""
+        if (kept := self._recorded.get(place)) is None or kept.reply is None:
+            return None
+        return kept.reply["result"], [self._used(self._recorded[at]) for at in kept.reply["calls"]]
+
+    def keep(self, place: str, result: Any, calls: Sequence[Call]) -> None:
+        if self._journal and self._resumable:
+            kept = {"result": result, "calls": [call.place for call in calls]}
+            self._journal.add(self.name, Call(place, NO_MODEL, "", Usage(), kept))
+
+    def _used(self, call: Call) -> Call:
         with self._lock:
-            self.usage[model.role] = self.usage.get(model.role, Usage()) + call.usage
+            self.usage[call.role] = self.usage.get(call.role, Usage()) + call.usage
         return call
 
     def check_running(self) -> None:
@@ -175,16 +189,28 @@ def _never_left(error: BaseException | None) -> bool:
 class Caller:
     """Makes the calls of one place in an operation, such as one check of one attempt."""
 
-    def __init__(self, operation: Operation, place: str, tab: list[Usage] | None = None) -> None:
+    def __init__(self, operation: Operation, place: str, tabs: Sequence[list[Call]] = ()) -> None:
         self.operation = operation
-        self._tab = tab
+        self._tabs = tabs
         self._place = place
         self._sent: Counter[str] = Counter()
         self._lock = threading.Lock()
 
-    def at(self, *place: object, tab: list[Usage] | None = None) -> "Caller":
-        """`tab` collects the usage of each call made there, or further in."""
-        return Caller(self.operation, "/".join(map(str, (self._place, *place))), self._tab if tab is None else tab)
+    def at(self, *place: object, tab: list[Call] | None = None) -> "Caller":
+        """`tab` collects each call made there, or further in."""
+        tabs = self._tabs if tab is None else (*self._tabs, tab)
+        return Caller(self.operation, "/".join(map(str, (self._place, *place))), tabs)
+
+    def once(self, work: Callable[["Caller"], Any]) -> Any:
+        """For work that acts on the world, such as an agent's run. A resume gets its JSON result from the journal."""
+        place, calls = digest(f"{self._place}/once".encode()), list[Call]()
+        if recalled := self.operation.recall(place):
+            for tab in self._tabs:
+                tab.extend(recalled[1])
+            return recalled[0]
+        result = redact_json(work(self.at(tab=calls)))
+        self.operation.keep(place, result, calls)
+        return result
 
     def ask(self, model: Model, system: str | None, turns: Sequence[Turn], schema: Any = None) -> Reply:
         return Reply.of(self.complete(model, model.request(system, turns, schema)))
@@ -204,6 +230,6 @@ class Caller:
             self._sent[name] += 1
             place = f"{self._place}/{name}#{self._sent[name]}"
         call = self.operation.complete(model, request, digest(place.encode()), len(wire), samples)
-        if self._tab is not None:
-            self._tab.append(call.usage)
+        for tab in self._tabs:
+            tab.append(call)
         return response_from_dict(call.reply)

@@ -5,12 +5,12 @@ from contextlib import closing
 from typing import NamedTuple
 
 from burnish.agent.batch import in_order
-from burnish.agent.runner import Runner, attempt
+from burnish.agent.runner import Runner, SelfJudging, attempt
 from burnish.errors import BudgetError
 from burnish.judges import Judge
 from burnish.judges.judge import Purpose
 from burnish.models import Caller
-from burnish.records import Candidate, Case, Rollout, Usage
+from burnish.records import Candidate, Case, Rollout
 
 
 class Cell(NamedTuple):
@@ -24,7 +24,7 @@ class Evaluator:
 
     def __init__(
         self,
-        runner: Runner,
+        runner: Runner | SelfJudging,
         judge: Judge,
         caller: Caller,
         workers: int,
@@ -82,9 +82,8 @@ class Evaluator:
     def _roll_out(self, cell: Cell) -> Rollout:
         candidate, case, repeat = cell
         caller = self.caller.at(candidate.id, repeat, case.id)
-        tab: list[Usage] = []
-        tried = attempt(self._runner, self.judge, candidate.components, case, caller, purpose=self._purpose, tab=tab)
-        return Rollout(case, tried.draft, tried.verdict, sum(tab, Usage()))
+        tried = attempt(self._runner, self.judge, candidate.components, case, caller, purpose=self._purpose)
+        return Rollout(case, tried.draft, tried.verdict)
 
 
 def paired_gains(before: Sequence[Rollout], after: Sequence[Rollout]) -> list[float]:

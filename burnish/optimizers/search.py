@@ -261,11 +261,17 @@ class Search:
 
     def _note(self, rollout: Rollout, candidate: Candidate) -> None:
         findings = rollout.verdict.findings
-        written = [rollout.draft.output, *(text for step in rollout.draft.steps for text in strings_in(step.outputs))]
+        steps = rollout.draft.steps
+        written = [
+            rollout.draft.output,
+            *strings_in([[s.outputs, s.text if s.kind == "message" else ""] for s in steps]),
+        ]
         if rollout.case.origin == "production":
-            self._privacy.add_private(_texts(rollout.case))
+            said = strings_in([[s.inputs, s.text] for s in steps if s.kind in ("user", "tool")])
+            self._privacy.add_private([*_texts(rollout.case), *said])
             self._privacy.add_drafts(rollout.case.key, written, "\n".join(candidate.components.values()))
             self._privacy.add_safe(f.fix for f in findings if self._evaluator.judge.is_stock_fix(f))
+            self._privacy.add_safe(name for step in steps for name in (step.actor, step.name, *step.inputs))
         elif rollout.case.id in self._train_ids:
             self._privacy.add_safe([*written, *(finding.fix for finding in findings)])
 

@@ -41,6 +41,8 @@ def money(cost: float | None, unknown: str = "unknown") -> str:
 
 
 def duration(seconds: float) -> str:
+    if seconds >= 7200:
+        return f"{seconds / 86_400:,.1f} days" if seconds >= 172_800 else f"{seconds / 3600:.1f} h"
     if seconds >= 120:
         return f"{seconds / 60:,.1f} min"
     return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.1f} s"

@@ -10,7 +10,6 @@ from burnish.records.drafts import (
     Held,
     HoldReason,
     Shipped,
-    Step,
     Trace,
     Usage,
     Verdict,
@@ -31,6 +30,7 @@ from burnish.records.runs import (
     RunEnded,
     RunStarted,
 )
+from burnish.records.steps import Step
 
 __all__ = [
     "EDIT_SOURCES",

@@ -1,19 +1,26 @@
 """One input to a skill, with whatever is known about it."""
 
 import unicodedata
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
 from burnish.records.codec import digest
 
 Split = Literal["train", "val", "test"]
+ANSWERS = ("expected", "expected_tools", "expected_agents")
+"""Production has none of these."""
 
 
 @dataclass(frozen=True)
 class Turn:
     role: Literal["user", "assistant"]
     content: str
+
+
+def turns_as_text(turns: Sequence[Turn]) -> str:
+    return turns[0].content if len(turns) == 1 else "\n".join(f"{turn.role}: {turn.content}" for turn in turns)
 
 
 @dataclass(frozen=True)
@@ -69,14 +76,30 @@ class Case:
     @property
     def text(self) -> str:
         """The input as one text, a conversation included."""
-        if len(self.turns) == 1:
-            return self.turns[0].content
-        return "\n".join(f"{turn.role}: {turn.content}" for turn in self.turns)
+        return turns_as_text(self.turns)
 
     @cached_property
     def key(self) -> str:
         """The same for inputs that differ only in letter case, spacing or Unicode form."""
-        return digest(" ".join(unicodedata.normalize("NFKC", self.text).casefold().split()).encode())
+        later = [turn["input"] for turn in self.fields.get("user_turns", ())[1:]]
+        said = " ".join([self.text, *later, self.fields.get("simulated_user", "")])
+        return digest(" ".join(unicodedata.normalize("NFKC", said).casefold().split()).encode())
+
+    @property
+    def is_conversation(self) -> bool:
+        """Whether the user speaks again after the first reply."""
+        return len(self.fields.get("user_turns", ())) > 1 or "simulated_user" in self.fields
+
+    @cached_property
+    def script(self) -> tuple["Case", ...]:
+        """A case for each of the `user_turns`, with that turn's own fields on top of those that hold throughout."""
+        turns = self.fields.get("user_turns", ())
+        return tuple(self.for_turn(turn["input"], turn) for turn in turns)
+
+    def for_turn(self, said: str | tuple[Turn, ...], own: dict[str, Any]) -> "Case":
+        fields = {name: value for name, value in self.fields.items() if name not in ("user_turns", *ANSWERS)}
+        fields |= {name: value for name, value in own.items() if name not in ("input", "expected")}
+        return replace(self, input=said, expected=own.get("expected"), fields=fields)
 
     @property
     def content_digest(self) -> str:

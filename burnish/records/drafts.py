@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from burnish.records.cases import Case
+from burnish.records.steps import Step
 
 
 @dataclass(frozen=True)
@@ -45,23 +46,36 @@ def total_by_role(parts: Iterable[Mapping[str, Usage]]) -> dict[str, Usage]:
 
 
 @dataclass(frozen=True)
-class Step:
-    """One predictor's part in a draft."""
-
-    component: str
-    inputs: dict[str, Any]
-    outputs: dict[str, Any]
-
-
-@dataclass(frozen=True)
 class Draft:
     output: str
     steps: tuple[Step, ...] = ()
     fault: str | None = None
     """What the skill did wrong in writing it, such as running past the token limit. A faulty draft fails."""
-    tool_results: tuple[str, ...] = ()
+    usage: Usage | None = field(default=None, compare=False)
+    """The runner's alone, where it is known."""
+    seconds: float | None = field(default=None, compare=False)
+    """The runner's own time and its model's, without waits for a slot or through an outage."""
     prediction: Any = field(default=None, compare=False, repr=False)
     """The `dspy.Prediction`, when a user's program wrote the draft."""
+
+    @property
+    def calls(self) -> dict[int, Step]:
+        """The tool calls, by their step's number."""
+        return {number: step for number, step in enumerate(self.steps, 1) if step.kind == "tool"}
+
+    @property
+    def tool_results(self) -> tuple[str, ...]:
+        return tuple(f"{step.name}: {step.text}" for step in self.calls.values())
+
+    @property
+    def stages(self) -> tuple[Step, ...]:
+        return tuple(step for step in self.steps if step.kind == "stage")
+
+    @property
+    def author(self) -> str:
+        """The agent, predictor or skill that wrote the output, where there are several."""
+        wrote = (step for step in reversed(self.steps) if step.kind == "stage" or self.output in step.text)
+        return next((step.actor for step in wrote if step.actor), "")
 
 
 @dataclass(frozen=True)
@@ -88,6 +102,7 @@ class Finding:
     """An instruction that would prevent the fault on any case. It may be copied into the skill."""
     dimension: str = "task"
     step: int | None = None
+    """The number of the draft's step that is at fault, from 1."""
     check: str = ""
     weight: float = 1.0
     passed: bool = False
@@ -95,6 +110,8 @@ class Finding:
     flags: tuple[Flag, ...] = ()
     votes: tuple[int, int] | None = None
     """For and against, when models voted."""
+    actor: str = ""
+    """The agent, predictor or pipeline step that caused the fault, where that is known."""
 
 
 @dataclass(frozen=True)
@@ -114,6 +131,11 @@ class Verdict:
     def faults(self) -> tuple[Finding, ...]:
         """The measured findings that lost points."""
         return tuple(finding for finding in self.findings if finding.score is not None and finding.score < 1)
+
+    @property
+    def first_fault(self) -> Finding | None:
+        """The fault at the earliest step. Its `actor` is the agent that failed first."""
+        return min((fault for fault in self.faults if fault.step), key=lambda fault: fault.step or 0, default=None)
 
     @property
     def feedback(self) -> str:
@@ -159,6 +181,8 @@ class Held:
     attempts: tuple[Attempt, ...]
     trace_id: str = ""
     status: Literal["held"] = "held"
+    step: str | None = None
+    """Where a pipeline waits."""
 
 
 @dataclass(frozen=True)
@@ -166,7 +190,8 @@ class Trace:
     id: str
     skill: str
     version: int
-    status: Literal["shipped", "held"]
+    """0 for an imported one."""
+    status: Literal["shipped", "held", "imported"]
     case: Case
     attempts: tuple[Attempt, ...]
     usage: dict[str, Usage]

@@ -1,7 +1,7 @@
 """Candidates, and the events that a search emits about them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, get_args
 
@@ -53,8 +53,11 @@ class Rollout:
     case: Case
     draft: Draft
     verdict: Verdict
-    usage: Usage = field(default_factory=Usage)
-    """The runner's alone, which is what serving the candidate costs."""
+
+    @property
+    def usage(self) -> Usage:
+        """The runner's alone, which is what serving the candidate costs."""
+        return self.draft.usage or Usage()
 
 
 @dataclass(frozen=True)

@@ -2,17 +2,22 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from burnish.errors import InputError
 from burnish.files.settings import parse_yaml
 from burnish.files.text import decode
+from burnish.records import Components
 
 MAX_BYTES = 2_000_000
 BODY = "body"
-"""The name of a skill's one component."""
+"""The name of the one component of a skill that has no markers."""
+MARKER = re.compile(r"(?:\A\s*|\r?\n)<!--[ \t]*burnish:component[ \t]+([^\r\n]+?)[ \t]*-->[ \t]*(?=\r?\n|\Z)")
+"""Starts a component. The line breaks on both sides belong to it, so that any text reads back as it was written."""
 _FRONTMATTER = re.compile(r"\A\s*---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
 _NEVER_SKILLS = {"node_modules", "__pycache__", "venv"}
 
@@ -33,9 +38,35 @@ class SkillFile:
         body = text[frontmatter.end() :]
         if not body.strip():
             raise InputError(f"{place}: there are no instructions after the frontmatter.")
-        return cls(content[: len(content) - len(body.encode())], body)
+        markers = list(MARKER.finditer(body))
+        if markers and markers[0].start():
+            raise InputError(f"{place}: the text above the first `burnish:component` line would reach no model.")
+        if repeated := [name for name, count in Counter(marker[1] for marker in markers).items() if count > 1]:
+            raise InputError(f"{place}: two components are named '{repeated[0]}'.")
+        parsed = cls(content[: len(content) - len(body.encode())], body)
+        if empty := [name for name, text in parsed.components.items() if not text.strip()]:
+            raise InputError(f"{place}: the component '{empty[0]}' has no instructions.")
+        return parsed
 
-    def with_body(self, body: str) -> bytes:
+    @classmethod
+    def of(cls, head: bytes, components: Components) -> "SkillFile":
+        return cls(head, "\n".join(f"<!-- burnish:component {name} -->\n{text}" for name, text in components.items()))
+
+    @cached_property
+    def _spans(self) -> dict[str, tuple[int, int]]:
+        markers = list(MARKER.finditer(self.body))
+        starts = [marker.end() + (2 if self.body.startswith("\r\n", marker.end()) else 1) for marker in markers]
+        spans = zip(starts, [*(marker.start() for marker in markers[1:]), len(self.body)], strict=False)
+        return dict(zip((marker[1] for marker in markers), spans, strict=True)) or {BODY: (0, len(self.body))}
+
+    @property
+    def components(self) -> dict[str, str]:
+        return {name: self.body[start:end] for name, (start, end) in self._spans.items()}
+
+    def with_components(self, components: Components) -> bytes:
+        body = self.body
+        for name, (start, end) in reversed(self._spans.items()):
+            body = body[:start] + components[name] + body[end:]
         return self.head + body.encode()
 
 

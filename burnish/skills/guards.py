@@ -10,6 +10,7 @@ from pydantic import Field
 from burnish.errors import InputError, suggestion
 from burnish.files.settings import Settings
 from burnish.records import Components
+from burnish.skills.document import MARKER
 from burnish.skills.markdown import outline
 
 _PLACEHOLDER = re.compile(r"\{\{[^{}\n]+\}\}|\{%[^\n]+?%\}|\$?\{[A-Za-z_][\w.]*\}|\$[A-Z][A-Z0-9_]+\b")
@@ -45,6 +46,8 @@ class Guards(Settings):
             yield "it leaves no instructions"
         if len(text) > self.cap(seed):
             yield f"it is too long: the cap is {self.cap(seed):,} characters (`guards.max_chars`)"
+        if MARKER.search(text) and not MARKER.search(seed):
+            yield "it adds a component"
         if self._frozen(text) != self._frozen(seed):
             yield "it changes frozen text"
         old, new, quoted = (set(_PLACEHOLDER.findall(part)) for part in (seed, text, checks))

@@ -81,19 +81,31 @@ class VersionedSkill:
         evidence: object = None,
     ) -> Version:
         with self.versions.locked(self.name) as locked:
-            live, file = locked.live(), self.on_disk()
-            if live is None or live.number != over.number:
-                raise RefusedError(f"Someone else has just changed the live version of '{self.name}'. See its history.")
-            number = target(locked)
-            if file != live.content and digest(file) != live.stale_file:
-                if action == "promote":
-                    raise RefusedError(f"{self.path} was edited after the run began. Undo the edit, or evolve again.")
-                if file and all(file != version.content for version in locked.all()):  # about to be overwritten
-                    locked.record("keep", locked.add(file, live.number), "file")
-            locked.point_at(number, stale_file=digest(file))
-            locked.record(action, number, actor, reason, evidence)
+            self.swap(locked, over, target, action, actor, reason, evidence)
         # A crash here is safe: `stale_file` tells the next reader that the file is behind, not edited.
         return self.live()
+
+    def swap(
+        self,
+        locked: LockedVersions,
+        over: Version,
+        target: Callable[[LockedVersions], int],
+        action: Action,
+        actor: str,
+        reason: str,
+        evidence: object,
+    ) -> None:
+        live, file = locked.live(), self.on_disk()
+        if live is None or live.number != over.number:
+            raise RefusedError(f"Someone else has just changed the live version of '{self.name}'. See its history.")
+        number = target(locked)
+        if file != live.content and digest(file) != live.stale_file:
+            if action == "promote":
+                raise RefusedError(f"{self.path} was edited after the run began. Undo the edit, or evolve again.")
+            if file and all(file != version.content for version in locked.all()):  # about to be overwritten
+                locked.record("keep", locked.add(file, live.number), "file")
+        locked.point_at(number, stale_file=digest(file))
+        locked.record(action, number, actor, reason, evidence)
 
     def _reconcile(self, locked: LockedVersions) -> Version:
         live, file = locked.live(), self.on_disk()

@@ -1,6 +1,6 @@
 """Intervals and tests. Pure functions of numbers."""
 
-from burnish.stats.intervals import Interval, mean_interval, pass_hat_k
+from burnish.stats.intervals import Interval, mean_interval
 from burnish.stats.paired import MAX_LOOKS, cases_needed, detectable_gain, fewest_groups, look_alpha, p_value
 from burnish.stats.seeds import Estimate, seeded_difference, seeded_mean
 
@@ -14,7 +14,6 @@ __all__ = [
     "look_alpha",
     "mean_interval",
     "p_value",
-    "pass_hat_k",
     "seeded_difference",
     "seeded_mean",
 ]

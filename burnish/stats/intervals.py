@@ -1,7 +1,7 @@
 """Estimates from scores that come in groups."""
 
 from collections.abc import Sequence
-from math import comb
+from math import comb, exp, lgamma
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,7 +34,28 @@ def mean_interval(values: Sequence[float], groups: Sequence[str], bounds: Interv
     return float(low), float(high)
 
 
-def pass_hat_k(outcomes: Sequence[Sequence[bool]], most: int) -> list[float | None]:
-    """For k = 1 to `most`, the chance that k tries at a case all pass; None where no case was measured k times."""
-    chances = [[comb(sum(o), k) / comb(len(o), k) for o in outcomes if len(o) >= k] for k in range(1, most + 1)]
-    return [float(np.mean(each)) if each else None for each in chances]
+def all_pass(passes: int, tries: int, k: int) -> float:
+    """The chance that k of a case's tries, drawn at random, all pass. This estimates its pass^k without bias."""
+    return comb(passes, k) / comb(tries, k)
+
+
+def any_passes(passes: int, tries: int, k: int) -> float:
+    """Likewise for pass@k."""
+    return 1 - all_pass(tries - passes, tries, k)
+
+
+def rise_p_value(before: tuple[int, int], after: tuple[int, int]) -> float:
+    """Fisher's one-sided test that a rate rose. Each side is its events and its trials."""
+
+    def log_ways(events: int, trials: int) -> float:
+        return lgamma(trials + 1) - lgamma(events + 1) - lgamma(trials - events + 1)
+
+    events, total = before[0] + after[0], 0.0
+    if after[0] * before[1] <= before[0] * after[1]:
+        return 1.0
+    for late in range(after[0], min(events, after[1]) + 1):
+        ways = log_ways(late, after[1]) + log_ways(events - late, before[1])
+        total += (term := exp(ways - log_ways(events, before[1] + after[1])))
+        if term <= total * 1e-12:
+            break
+    return min(total, 1.0)

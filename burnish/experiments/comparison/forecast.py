@@ -6,7 +6,6 @@ from burnish.experiments.comparison.plan import ComparisonRequest, checked_cases
 from burnish.experiments.comparison.summary import ONE_SEED
 from burnish.experiments.forecast import UNPRICED, typical_usage
 from burnish.experiments.subject import Subject
-from burnish.models import Budget
 from burnish.records import Usage, total_by_role
 
 
@@ -27,7 +26,7 @@ class ComparisonForecast:
 def forecast_comparison(subject: Subject, request: ComparisonRequest) -> ComparisonForecast:
     """Calls no model, and fixes no case's split. It refuses what the comparison would refuse."""
     terms = request.terms(subject.sources)
-    budget, data = Budget(terms.max_tokens, terms.max_cost), checked_cases(subject, terms)
+    budget, data = subject.budget(terms.max_tokens, terms.max_cost), checked_cases(subject, terms)
     live, runs = subject.candidate(subject.skill.live()), terms.runs()
     # The live skill is tested once, beside the first run.
     usage = total_by_role(typical_usage(subject, data, live, run, data.test * (1 + (run is runs[0]))) for run in runs)

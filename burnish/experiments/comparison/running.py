@@ -38,7 +38,6 @@ from burnish.records import (
     Usage,
     from_json,
 )
-from burnish.skills.document import BODY
 
 
 def start(subject: Subject, request: ComparisonRequest, listener: Listener) -> str:
@@ -79,8 +78,10 @@ class _Contest:
         self.name, self.data = name, data
         self._subject, self._plan, self._listener = subject, plan, listener
         self._runs = subject.ledger.runs
-        self._live = subject.candidate(subject.skill.version(plan.version))
-        self._cap = SharedCap(plan.options.max_tokens, plan.options.max_cost)
+        self._file = subject.skill.parse(subject.skill.version(plan.version).content)
+        self._live = Candidate(self._file.components)
+        cap = subject.budget(plan.options.max_tokens, plan.options.max_cost)
+        self._cap = SharedCap(cap.max_tokens, cap.max_cost)
         self._shared = self._operation(name)
         self._begun = {run.id: run for run in self._runs.within(name)}
         # An operation charges the cap for its own journal, and only a search that was cut short needs one again.
@@ -120,7 +121,7 @@ class _Contest:
             plan = Plan(options, self._plan.version, self._plan.fingerprint)
             self._runs.add(run, self._subject.name, plan, (), None, "arm", self.name)
         searched = from_json(Searched, stored.choice) if stored and stored.choice else self._search(run, options)
-        marks = self._test(Candidate({BODY: searched.text}))
+        marks = self._test(Candidate(replace(self._file, body=searched.text).components))
         result = ArmRun(
             **vars(searched),
             test=marks.mean,
@@ -162,9 +163,9 @@ class _Contest:
             seed=options.seed,
             run=run,
             candidate=choice.candidate.id,
-            text=choice.candidate.components[BODY],
+            text=replace(self._file, head=b"").with_components(choice.candidate.components).decode(),
             length=choice.candidate.size,
-            demos=demos_in(choice.candidate.components[BODY]),
+            demos=demos_in(choice.candidate),
             validation=choice.validation.candidate,
             rollouts=choice.rollouts,
             usage=dict(operation.usage),

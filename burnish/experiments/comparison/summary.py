@@ -11,7 +11,7 @@ from burnish.experiments.dataset import Dataset
 from burnish.experiments.proof import MOST_UNMEASURED
 from burnish.ledger import Ledger
 from burnish.records import Candidate, Case, Usage, from_json, total_by_role
-from burnish.skills.document import BODY, SkillFile
+from burnish.skills.document import SkillFile
 from burnish.skills.examples import split_examples
 from burnish.stats import seeded_difference, seeded_mean
 
@@ -22,8 +22,8 @@ def anonymous(cases: Sequence[Case]) -> list[Case]:
     return sorted(cases, key=lambda case: case.content_digest)
 
 
-def demos_in(text: str) -> int:
-    return len(split_examples(text)[1])
+def demos_in(candidate: Candidate) -> int:
+    return sum(len(split_examples(text)[1]) for text in candidate.components.values())
 
 
 def find_comparison(ledger: Ledger, skill: str, run: str | None) -> "Record":
@@ -57,7 +57,8 @@ class Record:
             )
         self._arms = {arm: tuple(runs[arm, seed] for seed in self._seeds) for arm in terms.optimizers}
         version = next(v for v in ledger.versions.all(stored.skill) if v.number == self._plan.version)
-        self._live = Candidate({BODY: SkillFile.parse(version.content, stored.skill).body})
+        self._file = SkillFile.parse(version.content, stored.skill)
+        self._live = Candidate(self._file.components)
 
     def sealed_scores(self) -> SealedScores:
         numbers: dict[str | None, int] = {}
@@ -72,11 +73,11 @@ class Record:
                 yield from ((run, from_json(ScoreCell, c)) for c in self._ledger.runs.attachment(run.run, "scores"))
 
     def summary(self) -> Comparison:
-        terms, scores, text = self._plan.options, self.sealed_scores(), self._live.components[BODY]
+        terms, scores, text = self._plan.options, self.sealed_scores(), self._file.body
         live = Live(
             **self._standing([self._live.id], scores.groups),
             length=self._live.size,
-            demos=demos_in(text),
+            demos=demos_in(self._live),
             version=self._plan.version,
             candidate=self._live.id,
             text=text,

@@ -4,7 +4,11 @@ from collections.abc import Iterable, Sequence
 
 from burnish.optimizers.search import Search
 from burnish.records import Candidate, Case, Edit, Rollout, Step
+from burnish.records.cases import turns_as_text
+from burnish.records.steps import transcript
 from burnish.skills.edits import apply_edit
+
+TRANSCRIPT_CHARS = 6000
 
 
 def edited(parent: Candidate, edit: Edit, frozen_sections: Sequence[str] = ()) -> Candidate:
@@ -36,13 +40,14 @@ def no_change(parent: Candidate) -> Candidate:
 
 def input_of(case: Case) -> str:
     """All that the writer was given, as one text."""
-    turns = case.prompt
-    return turns[0].content if len(turns) == 1 else "\n".join(f"{turn.role}: {turn.content}" for turn in turns)
+    return turns_as_text(case.prompt)
 
 
 def steps_of(rollout: Rollout, candidate: Candidate, component: str) -> list[Step]:
-    """The component's part in a draft. Where no step is told apart, that is the whole draft."""
-    steps = [step for step in rollout.draft.steps if step.component == component]
-    if steps or (rollout.draft.steps and len(candidate.components) > 1):
-        return steps
-    return [Step(component, {"input": input_of(rollout.case)}, {"output": rollout.draft.output})]
+    """The component's stages in a draft. Where none is told apart, that is the whole draft, with an agent's steps."""
+    draft = rollout.draft
+    stages = [step for step in draft.stages if component in (step.actor, step.actor.partition("/")[0])]
+    if stages or (draft.stages and len(candidate.components) > 1):
+        return stages
+    told = {"steps": "\n".join(transcript(draft.steps, TRANSCRIPT_CHARS))} if len(draft.steps) > 2 else {}
+    return [Step("stage", component, inputs={"input": input_of(rollout.case)}, outputs=told | {"output": draft.output})]

@@ -39,7 +39,9 @@ class Renderer:
         self._tidied = [step.signature.instructions for step in self.steps]
         self._refused: set[Edit] = set()
         drafts = (rollout.draft for rollout in search.validation(search.seed))
-        self._answering = next((draft.steps[-1].component for draft in drafts if draft.steps), self.names[-1])
+        self._answering = next(
+            (draft.author for draft in drafts if draft.author in self.names and draft.output), self.names[-1]
+        )
 
     def candidate(self, program: Any) -> Candidate:
         edits = [edit for index, step in enumerate(program.predictors()) for edit in self._edits(index, step)]

@@ -1,6 +1,7 @@
 """What a source of edits is given, and what it returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Protocol
 
 from burnish.models import Caller
@@ -25,13 +26,25 @@ class Evidence:
     def text(self) -> str:
         return self.parent.components[self.component]
 
-    @property
+    @cached_property
     def failures(self) -> list[Rollout]:
-        return [rollout for rollout in self.rollouts if rollout.verdict.faults]
+        """With only the faults that this component caused, or may have."""
+        others = self.parent.components.keys() - {self.component}
+        failures = []
+        for rollout in self.rollouts:
+            findings = tuple(f for f in rollout.verdict.findings if self.component_of(f.actor) not in others)
+            if (verdict := replace(rollout.verdict, findings=findings)).faults:
+                failures.append(replace(rollout, verdict=verdict))
+        return failures
 
-    def step_of(self, rollout: Rollout) -> Step | None:
-        """This component's last step in a draft of several."""
-        return next((step for step in reversed(rollout.draft.steps) if step.component == self.component), None)
+    def component_of(self, actor: str) -> str | None:
+        """The actor's own, or that of the pipeline's skill in which it acted."""
+        return next((name for name in (actor, actor.partition("/")[0]) if name in self.parent.components), None)
+
+    def stage_of(self, rollout: Rollout) -> Step | None:
+        """This component's last, in a draft of several."""
+        stages = reversed(rollout.draft.stages)
+        return next((step for step in stages if self.component_of(step.actor) == self.component), None)
 
 
 class NoEditsError(Exception):

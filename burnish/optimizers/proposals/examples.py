@@ -24,7 +24,7 @@ class WorkedExamples:
     """An example's output is a draft, or the case's `expected`. Either must pass every check."""
 
     def __init__(self, train: Sequence[Case], judge: Judge, random: Random) -> None:
-        own = [case for case in train if case.origin == "file" and len(case.turns) == 1]
+        own = [case for case in train if case.origin == "file" and len(case.turns) == 1 and not case.is_conversation]
         self._cases = random.sample(own, len(own))
         self._are_labels = all(len(as_text(case.expected)) <= SHORT_OUTPUT_CHARS for case in own)
         self._judge = judge
@@ -80,7 +80,7 @@ class WorkedExamples:
         for rollout in sorted(evidence.rollouts, key=lambda rollout: rollout.case.id in evidence.trial_cases):
             given, output = rollout.case.prompt[0].content.strip(), rollout.draft.output.strip()
             if len(evidence.parent.components) > 1:
-                step = evidence.step_of(rollout)
+                step = evidence.stage_of(rollout)
                 given, output = (fields_as_text(step.inputs), fields_as_text(step.outputs)) if step else ("", "")
             if rollout.case.id in usable and _flawless(rollout.verdict) and new(given, output):
                 yield rollout.case, given, output, "a passing draft for train case"

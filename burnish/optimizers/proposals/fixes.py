@@ -7,6 +7,7 @@ from burnish.records import Edit
 from burnish.skills.edits import as_rule
 
 AT_ONCE = 3
+_OF_THE_WORK = ("tool_use", "collaboration", "efficiency")
 
 
 class RepeatedFixes:
@@ -14,9 +15,10 @@ class RepeatedFixes:
         present = " ".join(evidence.text.split()).casefold()
         seen: dict[tuple[str, str], dict[str, None]] = {}
         for rollout in evidence.failures:
-            steps = rollout.draft.steps
-            if not steps or steps[-1].component == evidence.component:  # a fix is about the final output
-                for fault in filter(lambda fault: fault.fix, rollout.verdict.faults):
+            wrote_output = evidence.component_of(rollout.draft.author) in (None, evidence.component)
+            for fault in rollout.verdict.faults:
+                # A fix that blames no one is about the output, unless it is about how the work was done.
+                if fault.fix and (fault.actor or wrote_output or fault.dimension in _OF_THE_WORK):
                     seen.setdefault((as_rule(fault.fix), fault.check), {})[rollout.case.id] = None
         tries = Counter(edit.text for edit, _ in setbacks)
         edits = [

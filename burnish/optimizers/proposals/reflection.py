@@ -14,6 +14,7 @@ from burnish.optimizers.proposals.evidence import Evidence, NoEditsError
 from burnish.optimizers.proposals.groups import most_telling
 from burnish.records import Edit, Rollout, Turn
 from burnish.records.codec import fields_as_text
+from burnish.records.steps import clipped, transcript
 from burnish.skills.edits import as_rule
 from burnish.skills.privacy import is_excerpt, particulars, shares_phrase
 
@@ -74,8 +75,7 @@ class _Room(NamedTuple):
     clip: int
 
     def cut(self, text: str) -> str:
-        half = self.clip // 2
-        return text if len(text) <= self.clip else f"{text[:half]} [...] {text[-half:]}"
+        return clipped(text, self.clip)
 
 
 class Reflection:
@@ -163,9 +163,13 @@ class Reflection:
 
     def _show(self, evidence: Evidence, rollout: Rollout) -> str:
         lines = {"Input": "\n".join(turn.content for turn in rollout.case.prompt)}
-        if len(evidence.parent.components) > 1 and (step := evidence.step_of(rollout)):
-            lines["This step was given"] = fields_as_text(step.inputs)
-            lines["This step wrote"] = fields_as_text(step.outputs)
-        lines |= {"Draft": rollout.draft.output, "Feedback": rollout.verdict.feedback}
-        cut = self._rooms[evidence.component].cut
-        return "\n".join(f"{label}: {cut(text)}" for label, text in lines.items() if text or label == "Draft")
+        room, steps, several = self._rooms[evidence.component], rollout.draft.steps, len(evidence.parent.components) > 1
+        if several and (stage := evidence.stage_of(rollout)):
+            lines["This step was given"] = fields_as_text(stage.inputs)
+            lines["This step wrote"] = fields_as_text(stage.outputs)
+        lines = {label: room.cut(text) for label, text in lines.items()}
+        if sum(step.kind != "stage" for step in steps) > 2:  # more than a question and its answer
+            label = f"Steps, where the instructions are {evidence.component}'s" if several else "Steps"
+            lines[label] = "\n" + clipped("\n".join(transcript(steps, 2 * room.clip)), 3 * room.clip)
+        lines |= {"Draft": room.cut(rollout.draft.output), "Feedback": room.cut(rollout.verdict.feedback)}
+        return "\n".join(f"{label}: {text}" for label, text in lines.items() if text or label == "Draft")

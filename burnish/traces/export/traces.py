@@ -1,9 +1,12 @@
 """Gated requests as MLflow traces: a span for each attempt, and an assessment for each finding."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import mlflow
 from mlflow.entities import AssessmentError, AssessmentSource
 
-from burnish.records import Trace, digest, to_json
+from burnish.records import Step, Trace, digest, to_json
 from burnish.traces.export.destination import Destination
 from burnish.traces.tracker import TrackingSettings
 
@@ -46,6 +49,7 @@ def _export(place: Destination, trace: Trace) -> None:
     spans = []
     for number, attempt in enumerate(trace.attempts, 1):
         spans.append(client.start_span(f"attempt {number}", root.trace_id, root.span_id, "LLM", start_time_ns=at))
+        _export_steps(place, spans[-1], attempt.draft.steps, at)
         at += int(attempt.seconds * 1e9)
         outputs = {"draft": attempt.draft.output, "verdict": attempt.verdict.status, "score": attempt.verdict.score}
         status = "ERROR" if attempt.verdict.score is None else "OK"
@@ -66,3 +70,13 @@ def _export(place: Destination, trace: Trace) -> None:
                 rationale=f"{finding.feedback} {finding.fix}".strip() or None,
                 source=AssessmentSource("LLM_JUDGE", "burnish") if finding.votes else source,
             )
+
+
+def _export_steps(place: Destination, parent: Any, steps: Sequence[Step], at: int) -> None:
+    """Only a tool's time is recorded, so the spans show the order of the steps and not their true starts."""
+    for step in steps:
+        name, kind = step.name or step.actor or step.kind, "TOOL" if step.kind == "tool" else "AGENT"
+        span = place.client.start_span(name, parent.trace_id, parent.span_id, kind, step.inputs, start_time_ns=at)
+        at += int(step.seconds * 1e9) + 1
+        status = "ERROR" if step.error else "OK"
+        place.client.end_span(parent.trace_id, span.span_id, step.outputs or step.text, status=status, end_time_ns=at)

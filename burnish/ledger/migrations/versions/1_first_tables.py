@@ -4,7 +4,7 @@ import uuid
 from typing import Any
 
 from alembic import op
-from sqlalchemy import Boolean, Column, Double, Integer, LargeBinary, Text, UniqueConstraint
+from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, LargeBinary, Text, UniqueConstraint
 
 revision = "1"
 down_revision = None
@@ -36,14 +36,25 @@ def upgrade() -> None:
         _key("number", Integer),
         *_required(Integer, "version"),
         *_required(Double, "started_at"),
-        *_required(Text, "id", "skill", "status", "first_verdict", "usage", "case", "attempts"),
         *_optional(Text, "reason"),
+        *_required(Text, "id", "skill", "status", "first_verdict", "task", "usage", "case", "attempts"),
         UniqueConstraint("id"),
+    )
+    op.create_table(
+        "tallies",
+        _key("skill"),
+        *(_key(name, Integer) for name in ("version", "day")),
+        *map(_key, ("check", "course", "status")),
+        *_required(Integer, "traces"),
+        *_required(BigInteger, "tokens"),
+        *_optional(Double, "cost"),
     )
     op.create_table(
         "reviews",
         _key("trace"),
-        *_required(Text, "state"),
+        *_required(Text, "skill", "state"),
+        *_required(Integer, "version"),
+        *_required(Double, "queued_at"),
         *_optional(Text, "output", "reviewer", "note"),
         *_optional(Double, "decided_at"),
     )
@@ -86,6 +97,8 @@ def upgrade() -> None:
     op.create_table("events", _key("run"), _key("number", Integer), *_required(Text, "kind", "event"))
     op.create_table("exports", _key("key"), *_required(Text, "mark"))
     op.create_index("ix_traces_skill", "traces", ["skill", "number"])
+    op.create_index("ix_traces_task", "traces", ["skill", "version", "task", "first_verdict"])
+    op.create_index("ix_reviews_queue", "reviews", ["skill", "state", "version", "queued_at"])
     op.create_index("ix_runs_parent", "runs", ["parent"])
-    for table, column in (("calls", "operation"), ("reviews", "state"), ("changes", "skill"), ("runs", "skill")):
+    for table, column in (("calls", "operation"), ("changes", "skill"), ("runs", "skill")):
         op.create_index(f"ix_{table}_{column}", table, [column])

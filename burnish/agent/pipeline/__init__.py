@@ -1,0 +1,1 @@
+"""A chain of skills, each behind its own gate."""

@@ -1,0 +1,41 @@
+"""Threads that can be abandoned. Python cannot stop code that hangs, and its pools wait for it at exit."""
+
+import contextvars
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+R = TypeVar("R")
+
+
+class Worker:
+    """Runs jobs in order on one thread, since such things as an SQLite connection are bound to theirs."""
+
+    def __init__(self) -> None:
+        self._jobs: SimpleQueue[tuple[Future[Any], contextvars.Context, Callable[[], Any]] | None] = SimpleQueue()
+        threading.Thread(target=self._serve, name="burnish", daemon=True).start()
+
+    def submit(self, work: Callable[[], R]) -> Future[R]:
+        future: Future[R] = Future()
+        self._jobs.put((future, contextvars.copy_context(), work))
+        return future
+
+    def close(self) -> None:
+        self._jobs.put(None)
+
+    def _serve(self) -> None:
+        for future, context, work in iter(self._jobs.get, None):
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(context.run(work))
+                except BaseException as error:
+                    future.set_exception(error)
+
+
+def in_background(work: Callable[[], R]) -> Future[R]:
+    worker = Worker()
+    future = worker.submit(work)
+    worker.close()
+    return future

@@ -1,0 +1,110 @@
+"""Steps from the records that agents keep: Burnish's own, or chat messages in OpenAI's or Anthropic's form."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from pydantic import ValidationError
+
+from burnish.errors import InputError
+from burnish.files.rows import json_values
+from burnish.records import Step, Usage, from_json
+from burnish.records.codec import as_text
+from burnish.records.steps import last_reply, turn_spans
+
+_FORM = 'a list of chat messages, such as {"role": "assistant", "content": ...}, or of steps'
+
+
+def read_steps(items: Any, place: object) -> tuple[Step, ...]:
+    if not isinstance(items, list | tuple) or not all(isinstance(item, dict) for item in items):
+        raise InputError(f"{place}: a trajectory must be {_FORM}.")
+    steps: list[Step] = []
+    waiting: dict[str, list[int]] = {}  # some providers use a call's id again
+    for number, item in enumerate(items, 1):
+        try:
+            for call_id, step in _pieces(item):
+                if step.kind != "tool" or call_id is None:
+                    steps.append(step)
+                elif step.name:
+                    waiting.setdefault(call_id, []).append(len(steps))
+                    steps.append(step)
+                elif waiting.get(call_id):
+                    at = waiting[call_id].pop(0)
+                    steps[at] = replace(steps[at], text=step.text, error=step.error)
+        except (ValidationError, KeyError, TypeError, AttributeError):
+            raise InputError(f"{place}: item {number} of the trajectory does not fit. It must be {_FORM}.") from None
+    return tuple(steps)
+
+
+def read_report(text: str, place: str) -> tuple[tuple[Step, ...], str, Usage | None]:
+    """What an outside agent printed for one turn, as JSON or JSON Lines: its steps, its reply and its usage.
+
+    An item is a message or a step, or holds one as its `message`, or many as `messages`. Others may give the `result`.
+    """
+    items: list[Any] = []
+    reply, usage = None, None
+    for item in json_values(text, place):
+        if not isinstance(item, dict) or "role" in item or "kind" in item:
+            items.append(item)
+            continue
+        items += [item["message"]] if isinstance(item.get("message"), dict) else item.get("messages") or []
+        if item.get("is_error"):
+            raise InputError(f"{place} reports an error: {as_text(item.get('result'))[:400]}")
+        reply = item["result"] if isinstance(item.get("result"), str) else reply
+        if isinstance(counts := item.get("usage"), dict):
+            read = sum(n for name, n in counts.items() if name.endswith("input_tokens") and isinstance(n, int))
+            usage = Usage(0, read, int(counts.get("output_tokens") or 0), item.get("total_cost_usd"))
+    steps = read_steps(items, place)
+    if not steps and reply is None:
+        raise InputError(f"{place} holds no message, step or `result`.")
+    steps = tuple(step for step in (steps[at] for at in turn_spans(steps)[-1]) if step.kind != "user")
+    if reply is not None and reply != last_reply(steps):
+        steps = (*steps, Step("message", text=reply))
+    return steps, last_reply(steps) if reply is None else reply, usage
+
+
+def read_arguments(given: Any) -> dict[str, Any]:
+    """Arguments that a model garbled are kept as text, so that they match nothing."""
+    try:
+        parsed = json.loads(given) if given and isinstance(given, str) else given or {}
+    except (ValueError, RecursionError):
+        parsed = given
+    return parsed if isinstance(parsed, dict) else {"unreadable": given}
+
+
+def _pieces(item: dict[str, Any]) -> Iterator[tuple[str | None, Step]]:
+    """Each with its call's id. A tool's result is a step with no name."""
+    if "role" not in item:
+        yield None, from_json(Step, item)
+        return
+    role, content = item["role"], item.get("content") or ""
+    blocks = content if isinstance(content, list) else []
+    actor = str(item.get("name") or "") if role == "assistant" else ""
+    if role in ("tool", "function"):
+        yield str(item.get("tool_call_id") or ""), _result(content, item.get("is_error"))
+        return
+    if role not in ("user", "assistant", "system", "developer"):
+        raise KeyError(role)
+    if role in ("user", "assistant") and (text := _text(content)).strip():
+        yield None, Step("user" if role == "user" else "message", actor, text)
+    for block in blocks:
+        if block.get("type") == "tool_use":
+            yield str(block["id"]), Step("tool", actor, name=block["name"], inputs=read_arguments(block.get("input")))
+        elif block.get("type") == "tool_result":
+            yield str(block["tool_use_id"]), _result(block.get("content") or "", block.get("is_error"))
+    for call in item.get("tool_calls") or ():
+        name, arguments = call["function"]["name"], read_arguments(call["function"].get("arguments"))
+        yield str(call.get("id") or ""), Step("tool", actor, name=name, inputs=arguments)
+
+
+def _text(content: Any) -> str:
+    if isinstance(content, list) and all(isinstance(block, dict) and "type" in block for block in content):
+        return "\n".join(block["text"] for block in content if block["type"] == "text")
+    return as_text(content)
+
+
+def _result(content: Any, failed: bool | None) -> Step:
+    """OpenAI's form has no flag for an error, and tools say so in their first word."""
+    text = _text(content)
+    return Step("tool", text=text, error=text[:6].lower() == "error:" if failed is None else bool(failed))

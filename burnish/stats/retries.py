@@ -1,0 +1,126 @@
+"""The arithmetic of a chain of steps, each verified and retried."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from math import sqrt
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from burnish.stats.agreement import Costs, Estimate
+
+_GRID = 200
+_RATES = 15
+_TINY = 1e-9
+
+
+@dataclass(frozen=True)
+class Stage:
+    success: tuple[float, ...]
+    """The chance that a draft is right, by attempt. The last holds for any later ones."""
+    recall: float
+    """The share of wrong drafts that the verifier blocks. With no verifier it is 0."""
+    false_alarm: float
+    retries: int
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    correct: float
+    silent_error: float
+    escalated: float
+    generations: float
+
+    def cost(self, costs: Costs) -> float:
+        return self.silent_error * costs.silent_error + self.escalated * costs.review + self.generations * costs.retry
+
+
+@dataclass(frozen=True)
+class Investment:
+    change: str
+    outcomes: Outcomes
+    saves: float
+    """On the expected cost of one request."""
+    best_step: int
+    """Where it would save most if made at one step alone, from 1."""
+
+
+def outcomes(stages: Sequence[Stage]) -> Outcomes:
+    """An error that slips through one step spoils the result, and no later verifier catches it."""
+    correct, reached, generations = 1.0, 1.0, 0.0
+    for stage in stages:
+        right, passed, blocked = 0.0, 0.0, 1.0
+        for attempt in range(stage.retries + 1):
+            success = stage.success[min(attempt, len(stage.success) - 1)]
+            good, bad = success * (1 - stage.false_alarm), (1 - success) * (1 - stage.recall)
+            generations += reached * blocked
+            right, passed = right + blocked * good, passed + blocked * (good + bad)
+            blocked *= 1 - good - bad
+        correct, reached = correct * right, reached * passed
+    return Outcomes(correct, max(0.0, reached - correct), max(0.0, 1 - reached), generations)
+
+
+_CHANGES: dict[str, Callable[[Stage], Stage]] = {
+    "halve the writer's errors": lambda s: replace(s, success=tuple((1 + chance) / 2 for chance in s.success)),
+    "halve the verifier's misses": lambda s: replace(s, recall=(1 + s.recall) / 2),
+    "halve the false alarms": lambda s: replace(s, false_alarm=s.false_alarm / 2),
+    "allow one more retry": lambda s: replace(s, retries=s.retries + 1),
+}
+
+
+def investments(stages: Sequence[Stage], costs: Costs) -> list[Investment]:
+    """Each change made at every step, the one that saves most first."""
+    now, found = outcomes(stages).cost(costs), []
+    for name, change in _CHANGES.items():
+        alone = [
+            outcomes([*stages[:at], change(stage), *stages[at + 1 :]]).cost(costs) for at, stage in enumerate(stages)
+        ]
+        after = outcomes([change(stage) for stage in stages])
+        best = min(range(len(stages)), key=lambda at: round(alone[at], 12))
+        found.append(Investment(name, after, now - after.cost(costs), best + 1))
+    return sorted(found, key=lambda investment: -investment.saves)
+
+
+def success_behind(pass_rate: float, recall: float, false_alarm: float) -> float | None:
+    """Rogan and Gladen's correction. None for a verifier that is no better than chance."""
+    if recall <= false_alarm:
+        return None
+    return min(1.0, max(0.0, (pass_rate - (1 - recall)) / (recall - false_alarm)))
+
+
+class Reviewed(NamedTuple):
+    among: tuple[int, int]
+    """How many of all the drafts at the same attempt were blocked, and how many there were."""
+    passed: bool
+    good: bool
+
+
+def verifier_rates(reviews: Counter[Reviewed]) -> tuple[Estimate, Estimate]:
+    """Its recall and its false-alarm rate, as posterior medians on a grid with a flat prior.
+
+    People see blocked drafts only at the last attempt and passed ones at any, and attempts differ in how many are
+    right. So each review is weighed against the pass rate of its own attempt.
+    """
+    grid = (np.arange(_GRID) + 0.5) / _GRID
+    recall, alarm = np.meshgrid(grid, grid, indexing="ij")
+    fit = np.where(recall > alarm, 0.0, -np.inf)
+    offsets = np.array([NormalDist().inv_cdf((at + 0.5) / _RATES) for at in range(_RATES)])[:, None, None]
+    for among in {review.among for review in reviews}:
+        rate = 1 - (among[0] + 0.5) / (among[1] + 1)
+        rates = rate + offsets * sqrt(rate * (1 - rate) / among[1])  # the pass rate is itself uncertain
+        success = np.clip((rates - (1 - recall)) / np.maximum(recall - alarm, _TINY), _TINY, 1 - _TINY)
+        own = np.zeros_like(success)
+        for passed, right, wrong in ((True, 1 - alarm, 1 - recall), (False, alarm, recall)):
+            share = success * right / (success * right + (1 - success) * wrong)
+            own += reviews[Reviewed(among, passed, True)] * np.log(share)
+            own += reviews[Reviewed(among, passed, False)] * np.log1p(-share)
+        fit += np.logaddexp.reduce(own)
+    weights = np.exp(fit - fit.max())
+
+    def estimate(axis: int) -> Estimate:
+        low, middle, high = grid[np.searchsorted(np.cumsum(weights.sum(axis)) / weights.sum(), [0.025, 0.5, 0.975])]
+        return Estimate(float(middle), (float(low), float(high)))
+
+    return estimate(1), estimate(0)

@@ -1,0 +1,171 @@
+"""How a skill's gate is doing: by version, by check and by day."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import TypeVar
+
+from burnish.ledger import Ledger
+from burnish.ledger.tallies import DAY, WHOLE, Queue, Tally
+from burnish.stats.intervals import all_pass
+from burnish.traces.alarms import RECENT, Alarm, alarms_for
+
+K = TypeVar("K")
+
+MOST_K = 10
+
+
+@dataclass(frozen=True)
+class Rates:
+    """A rate with nothing to count is None. For a check, the rates are of what that check said."""
+
+    traces: int
+    rejection_rate: float | None
+    """Of the first drafts that were measured."""
+    retry_success: float | None
+    """The share of the rejected first drafts that a retry mended, where there was one."""
+    held_share: float | None
+    unmeasured: int
+
+
+@dataclass(frozen=True)
+class Period(Rates):
+    tokens: int
+    cost: float | None
+    checks: dict[str, Rates]
+
+
+@dataclass(frozen=True)
+class Span(Period):
+    waiting: int
+    queue_age: float | None
+    """How many seconds the oldest review has waited."""
+
+
+@dataclass(frozen=True)
+class Health(Span):
+    skill: str
+    pass_hat_k: list[float]
+    """From k = 1, for the latest version, over the tasks that it got more than once. With none, only pass^1."""
+    repeated_tasks: int
+    alarms: list[Alarm]
+    versions: dict[int, Span]
+    """Imported traces are version 0."""
+    days: dict[str, Period]
+
+
+@dataclass(frozen=True)
+class Status(Rates):
+    """Of a whole workspace. A pipeline's requests count once for it, and once for each step."""
+
+    pass_hat_k: list[float]
+    """Empty unless there is just one skill."""
+    alarms: list[Alarm]
+    skills: list[Health]
+
+
+def status_of(ledger: Ledger, days: int) -> Status:
+    tallies = {skill: ledger.tallies.of(skill) for skill in ledger.tallies.skills()}
+    skills = [health_of(ledger, skill, days) for skill in tallies]
+    return Status(
+        **vars(_rates([row for rows in tallies.values() for row in rows if row.check == WHOLE])),
+        pass_hat_k=skills[0].pass_hat_k if len(skills) == 1 else [],
+        alarms=[alarm for health in skills for alarm in health.alarms],
+        skills=skills,
+    )
+
+
+def health_of(ledger: Ledger, skill: str, days: int) -> Health:
+    """The totals are of all time, and `days` says how many of the latest are also given one by one."""
+    rows, queues = ledger.tallies.of(skill), ledger.tallies.queues(skill)
+    by_version, by_day = _grouped(rows, lambda row: row.version), _grouped(rows, lambda row: row.day)
+    recent = ledger.tallies.recent(skill, RECENT) if any(by_version) else []
+    latest = recent[0].version if recent else 0
+    versions = {n: _span(by_version[n], [queues[n]] if n in queues else []) for n in sorted(by_version)}
+    repeats = ledger.tallies.repeats(skill, latest)
+    rejection = versions[latest].rejection_rate if latest in versions else None
+    served = [change.version for change in ledger.versions.history(skill) if change.action != "keep"]
+    before = next((n for n in reversed(served) if n != latest and n in versions), None)
+    return Health(
+        **vars(_span(rows, queues.values())),
+        skill=skill,
+        pass_hat_k=_pass_hat_k(repeats) if repeats else [] if rejection is None else [1 - rejection],
+        repeated_tasks=repeats.total(),
+        alarms=alarms_for(skill, recent, {n: rejections(own) for n, own in by_version.items()}, before),
+        versions=versions,
+        days={
+            datetime.fromtimestamp(day * DAY, UTC).date().isoformat(): _period(by_day[day])
+            for day in sorted(by_day)[::-1][:days][::-1]
+        },
+    )
+
+
+def rejections(rows: Iterable[Tally], attempt: int = 0) -> tuple[int, int]:
+    """How many drafts at that attempt failed, of those measured."""
+    marks = _marks([row for row in rows if row.check == WHOLE], lambda row: row.course[attempt : attempt + 1])
+    return marks["f"], marks["f"] + marks["p"]
+
+
+def _pass_hat_k(repeats: Counter[tuple[int, int]]) -> list[float]:
+    chances = []
+    for k in range(1, min(MOST_K, max(tries for _, tries in repeats)) + 1):
+        enough = {counts: tasks for counts, tasks in repeats.items() if counts[1] >= k}
+        chances.append(sum(all_pass(*counts, k) * tasks for counts, tasks in enough.items()) / sum(enough.values()))
+    return chances
+
+
+def _grouped(rows: Iterable[Tally], key: Callable[[Tally], K]) -> dict[K, list[Tally]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[key(row)].append(row)
+    return dict(groups)
+
+
+def _marks(rows: Iterable[Tally], mark: Callable[[Tally], K]) -> Counter[K]:
+    counts: Counter[K] = Counter()
+    for row in rows:
+        counts[mark(row)] += row.traces
+    return counts
+
+
+def _share(part: int, whole: int) -> float | None:
+    return part / whole if whole else None
+
+
+def _rates(rows: Sequence[Tally]) -> Rates:
+    first, mended, held = Counter[str](), Counter[str](), Counter[bool]()
+    unmeasured = 0
+    for (check, course, status), traces in _marks(rows, lambda row: (row.check, row.course, row.status)).items():
+        first[course[:1]] += traces
+        unmeasured += traces * ("u" in course)
+        if course[:1] == "f" and len(course) > 1:
+            mended[course[-1]] += traces
+        if status != "imported":
+            held[status == "held" and (check == WHOLE or course[-1] in "fu")] += traces
+    return Rates(
+        first.total(),
+        _share(first["f"], first["f"] + first["p"]),
+        _share(mended["p"], mended["p"] + mended["f"]),
+        _share(held[True], held.total()),
+        unmeasured,
+    )
+
+
+def _period(rows: Sequence[Tally]) -> Period:
+    checks = _grouped(rows, lambda row: row.check)
+    whole = checks.pop(WHOLE, [])
+    costs = [row.cost for row in whole if row.status != "imported"]
+    return Period(
+        **vars(_rates(whole)),
+        tokens=sum(row.tokens for row in whole),
+        cost=None if None in costs or not costs else sum(filter(None, costs)),
+        checks={name: _rates(own) for name, own in sorted(checks.items())},
+    )
+
+
+def _span(rows: Sequence[Tally], queues: Collection[Queue]) -> Span:
+    oldest = min((queue.oldest for queue in queues), default=None)
+    age = None if oldest is None else round(time.time() - oldest, 1)
+    return Span(**vars(_period(rows)), waiting=sum(queue.waiting for queue in queues), queue_age=age)
