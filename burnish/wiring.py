@@ -11,7 +11,7 @@ from typing import Any
 
 from burnish.agent.gate import SkillGate
 from burnish.agent.pipeline.steps import PipelineStep
-from burnish.agent.runners import Surroundings, build_runner
+from burnish.agent.runners import AgentRunner, Surroundings, build_runner
 from burnish.config import EvalSettings, PipelineSettings, WorkspaceSettings, stand_in
 from burnish.errors import InputError, suggestion
 from burnish.experiments.pipeline import PipelineSubject, pipeline_subject
@@ -26,7 +26,7 @@ from burnish.models import Model, ModelSpec
 from burnish.models.spec import UNSET
 from burnish.records import digest
 from burnish.skills.document import find_skills
-from burnish.skills.pipeline import PipelineSkill, is_pipeline
+from burnish.skills.pipeline import PipelineSkill, members_of
 from burnish.skills.versions import VersionedSkill
 
 _WATCHED = ("eval.yaml", DEFAULT_FILE)
@@ -79,7 +79,7 @@ class Wiring:
         self._subjects.pop(name, None)
 
     def pipelines(self) -> list[str]:
-        return sorted({*self._defined, *(path.stem for path in (self.root / "pipelines").glob("*.yaml"))})
+        return sorted({*self._defined, *(path.stem for path in (self.root / "pipelines").glob("*.y*ml"))})
 
     def skill(self, name: str) -> VersionedSkill:
         """Needs no eval.yaml, so that a rollback works while that file is broken."""
@@ -105,7 +105,8 @@ class Wiring:
         return not subject.skill.path.exists()
 
     def _pipeline_path(self, name: str) -> Path:
-        return self.root / "pipelines" / f"{name}.yaml"
+        path = self.root / "pipelines" / f"{name}.yml"
+        return path if path.exists() else path.with_suffix(".yaml")
 
     def _pipeline(self, name: str) -> PipelineSettings | None:
         if name not in self.pipelines():
@@ -118,7 +119,7 @@ class Wiring:
 
     def _own_skill(self, name: str) -> VersionedSkill:
         settings, paths, versions = self.settings(), self.skill_paths(), self.ledger.versions
-        if name not in paths and (stored := versions.live(name)) and not is_pipeline(stored):  # a rollback restores it
+        if name not in paths and (stored := versions.live(name)) and not members_of(stored):  # a rollback restores it
             paths[name] = self.root / Path(settings.skill_dirs[0]).expanduser() / name / "SKILL.md"
         if name not in paths:
             folders = ", ".join(str(self.root / Path(folder).expanduser()) for folder in settings.skill_dirs)
@@ -135,6 +136,12 @@ class Wiring:
                 f"{folder / 'eval.yaml'}: a pipeline has none. Put its `checks` on a step in {skill.path}."
             )
         members = [self.subject(step.skill) for step in pipeline.steps]
+        for step, member in zip(pipeline.steps, members, strict=True):
+            with _blaming(f"{skill.path}: {step.label}"):
+                if step is not pipeline.steps[-1] and any(check.offline for check in step.checks):
+                    raise InputError("only the last step is held to an expected value.")
+                if isinstance(member.runner, AgentRunner):
+                    member.runner.require_fit(step.checks)
         steps = [
             PipelineStep(
                 step.label,
@@ -175,6 +182,7 @@ class Wiring:
         with _blaming(f"{path}: runner"):
             around = Surroundings(skill, by_role["writer"][0], by_role["user"][0], "user" in named, folder, self.root)
             runner = build_runner(own.runner, around)
+            runner.require_fit(part for check in own.checks for part in check.parts())
 
         def judge(panel: list[Model]) -> Judge:
             shared = {name: getattr(own, name) for name in JudgeSettings.model_fields}

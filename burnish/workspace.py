@@ -111,10 +111,6 @@ class Workspace:
 
     def reviews(self, skill: str | None = None, *, pending: bool = True) -> list[Review]:
         """Held outputs and sampled shipped ones, oldest first."""
-        if skill in self.pipelines():
-            steps = ((review, request_of(review.trace.id)) for review in self.reviews(pending=pending))
-            requests = ((review, self._ledger.traces.get(name)) for review, name in steps if name)
-            return [review for review, request in requests if request and request.skill == skill]
         return self._ledger.traces.reviews(skill=None if skill is None else self._traced(skill), pending=pending)
 
     def review(self, trace_id: str) -> Review:
@@ -126,12 +122,12 @@ class Workspace:
         return decide(self._ledger.traces, trace_id, decision, output, by, note)
 
     def resume(self, trace_id: str) -> Shipped | Held:
-        """Go on with a pipeline's request from the step where it was held, if a person has released that step."""
-        request = self.trace(request_of(trace_id) or trace_id)
-        if self._ledger.traces.get(f"{request.id}-1") is None:
+        """Go on with a pipeline's request after a review, an outage or a crash."""
+        if (request := self._ledger.requests.get(request_of(trace_id))) is None:
+            self.trace(trace_id)
             raise InputError(f"'{trace_id}' is not a pipeline's request. `burnish review show` has what was decided.")
-        if not isinstance(gate := self._gate(request.skill), PipelineGate):
-            raise InputError(f"'{request.skill}' is no longer a pipeline.")
+        if not isinstance(gate := self._gate(request.pipeline), PipelineGate):
+            raise InputError(f"'{request.pipeline}' is no longer a pipeline.")
         return gate.resume(request)
 
     def status(self, skill: str | None = None, *, days: int = 14) -> Health | Status:

@@ -155,3 +155,10 @@ def test_one_file_imports_adk():
     package = Path(__file__).parents[1] / "burnish"
     importing = [path.name for path in package.rglob("*.py") if re.search(r"(import|from) google", path.read_text())]
     assert importing == ["adk.py"]
+
+
+def test_adks_threshold_alone_decides(tmp_path):
+    verdict = configured(tmp_path, {"response_match_score": 0.5})(
+        {"input": "Go.", "expected": "a b c d e"}, "a b c x y"
+    )
+    assert (verdict.score, verdict.status) == (pytest.approx(0.6), "pass")

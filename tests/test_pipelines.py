@@ -1,4 +1,5 @@
 import re
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -6,6 +7,7 @@ import yaml
 
 import burnish
 from burnish import InputError, RefusedError
+from burnish.agent.gate import SkillGate
 from tests import world
 from tests.server import Answer
 from tests.world import INPUT
@@ -153,8 +155,11 @@ def test_an_edit_to_one_of_its_skills_voids_a_pipelines_evidence(press):
 
 
 @pytest.mark.parametrize("optimizer", ["gepa", "gepa-stock", "miprov2", "protegi", "no-search"])
-def test_every_optimizer_takes_a_pipeline(press, optimizer):
-    assert press({}).evolve(NAME, 120, optimizer=optimizer).validation.live == pytest.approx(1 / 3)
+def test_every_optimizer_takes_a_pipeline(press, server, optimizer):
+    report = press({}).evolve(NAME, 120, optimizer=optimizer)
+    assert report.validation.live == pytest.approx(1 / 3)
+    assert report.rollouts.search > report.validation.n
+    assert any("charming" in r.text for r in server.to("reflector")) or report.validation.candidate > 1 / 3
 
 
 @pytest.mark.parametrize(
@@ -171,3 +176,76 @@ def test_a_wrong_pipeline_is_refused_before_any_call(press, server, steps, cause
     with pytest.raises(InputError, match=cause):
         press(steps=steps).run(NAME, INPUT)
     assert not server.requests
+
+
+def test_a_request_outlives_a_crash_and_an_outage(press, models, server, monkeypatch):
+    workspace = press()
+    with monkeypatch.context() as patch:
+        record = SkillGate.record
+        patch.setattr(
+            SkillGate, "record", lambda gate, *rest: sys.exit() if gate.skill.name == "polish" else record(gate, *rest)
+        )
+        with pytest.raises(SystemExit):
+            workspace.run(NAME, INPUT)
+    first = workspace.traces("research")[0].id
+    models.writer = lambda request: Answer("wrong key", 401)
+    assert workspace.resume(first).step == "polish"
+    health = workspace.status(NAME)
+    assert (health.waiting, health.unmeasured, {alarm.kind for alarm in health.alarms}) == (1, 1, {"unmeasured"})
+    models.writer = write
+    assert workspace.resume(first).output == workspace.resume(first).output == "The Mill serves Thai!"
+    assert [request.system.split()[0] for request in server.to("writer")] == ["research", "draft", "polish", "polish"]
+    assert (workspace.status(NAME).waiting, workspace.status(NAME).traces) == (0, 1)
+    assert workspace.status(NAME).tokens == sum(workspace.status(skill).tokens for skill in CHECKS)
+
+
+def test_a_request_that_cannot_be_prepared_is_held_and_the_batch_goes_on(press):
+    workspace = press()
+    workspace.define_pipeline("picky", ["polish"], prepare=lambda case: {"share": 1 / int(case.text)})
+    assert [result.status for result in workspace.run_batch("picky", ["1", "0", "2"])] == ["shipped", "held", "shipped"]
+
+
+def test_a_rejected_spot_check_ends_the_request(press):
+    workspace = press({"research": GOOD["research"]})
+    world.change(workspace.root / "evals" / "research" / "eval.yaml", "retries: 1", "review: {sample: 1}")
+    held = workspace.run(NAME, INPUT)
+    workspace.decide(workspace.reviews("research")[0].trace.id, "reject")
+    workspace.decide(held.trace_id, "approve")
+    with pytest.raises(RefusedError, match="rejected the step 'research'"):
+        workspace.resume(held.trace_id)
+
+
+def test_blame_follows_what_a_step_was_given(press):
+    steps = [
+        "research",
+        {"skill": "draft", "input": "A title."},
+        {"skill": "polish", "input": "{research}", "checks": [FACTS]},
+    ]
+    workspace = press({"draft": GOOD["draft"]}, steps)
+    workspace.run(NAME, INPUT)
+    assert [fault.actor for fault in workspace.traces(NAME)[0].attempts[0].verdict.faults] == ["research"]
+
+
+def test_no_search_sees_what_is_sealed_for_the_same_text(press, server):
+    workspace = press({})
+    workspace.run_batch(NAME, [world.venue(number) for number in range(100, 130)])
+    workspace.eval(NAME)
+    rows = [{"input": world.venue(number), "split": "train"} for number in (0, 40, 41)]
+    (workspace.root / "evals" / "research" / "cases.jsonl").write_text(world.as_lines(rows))
+    server.requests.clear()
+    assert workspace.eval("research").total == 1
+    assert [request.user for request in server.to("writer")] == [world.venue(0)]
+
+
+def test_a_skills_own_pins_and_rollback_hold_against_its_pipeline(press):
+    workspace = press({})
+    workspace.evolve(NAME, 200, sources=["checks"])
+    cases = workspace.root / "evals" / "research" / "cases.jsonl"
+    cases.write_text(world.as_lines([{"id": "long", "input": f"name[A], food[{'very ' * 40}]", "pinned": True}]))
+    with pytest.raises(RefusedError, match="'research' does not pass its pinned case 'long'"):
+        workspace.promote(NAME)
+    cases.unlink()
+    assert (workspace.promote(NAME).proven, workspace.live("research").proven) == (True, False)
+    workspace.rollback("research")
+    with pytest.raises(RefusedError, match="made to one of its skills"):
+        workspace.rollback(NAME)

@@ -7,6 +7,7 @@ from numpy.random import default_rng
 import burnish
 from burnish.stats.retries import Reviewed, verifier_rates
 from tests import chain
+from tests.server import Answer
 from tests.world import SKILL
 
 TABLE = {
@@ -114,3 +115,21 @@ def test_the_verifiers_intervals_hold_where_retries_differ_from_first_drafts():
         for truth, estimate in zip((0.8, 0.1), verifier_rates(reviews), strict=True):
             covered[truth] += estimate.interval[0] <= truth <= estimate.interval[1] < truth + 0.2
     assert min(covered.values()) >= 35
+
+
+def test_each_step_is_measured_apart_with_every_kind_of_hold(tmp_path, server, models):
+    def write(request):
+        number = int(request.messages[1]["content"].split()[0])
+        return Answer("refused", 400) if number % 5 == 0 else f"{number} {'even' * (1 - number % 2)} looks fine"
+
+    models.writer = write
+    workspace = burnish.Workspace(chain.build(tmp_path, server.url, 1, 1))
+    workspace.define_pipeline(
+        "twice", [SKILL, {"skill": SKILL, "name": "strict", "checks": [{"kind": "regex", "pattern": "even"}]}]
+    )
+    workspace.run_batch("twice", [f"{number} go" for number in range(100)])
+    plan = workspace.plan("twice")
+    assert ([step.measured.block_rate for step in plan.steps], plan.escalated) == ([0, 0.5], pytest.approx(0.6))
+    assert workspace.plan("twice", recall=0.8, false_alarm=0).escalated == pytest.approx(0.6)
+    with pytest.raises(burnish.InputError, match="No verifier does that"):
+        workspace.plan("twice", recall=0.2, false_alarm=0)

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from burnish import InputError
+from burnish import InputError, RefusedError
 from burnish.errors import StoppedError
 from tests import shop, world
 from tests.server import Answer, call
@@ -50,9 +50,9 @@ def test_each_draft_gets_tools_of_its_own(desk):
 def test_a_tool_that_raises_hangs_or_floods_becomes_a_step(desk, models):
     names = ("raises", "exits", "hangs", "floods", "waits")
     models.writer = shop.trying(*names, "invented")
-    result = desk({"kind": "react", "tools": [f"tools.py:{name}" for name in names], "tool_timeout": 1}).run(
-        SKILL, CASE
-    )
+    result = desk(
+        {"kind": "react", "tools": [f"tools.py:{name}" for name in names], "tool_timeout": 1}, checks=shop.CHECKS[1:]
+    ).run(SKILL, CASE)
     raised, exited, hung, flooded, awaited, invented = calls_of(result)
     assert result.status == "shipped"
     assert [step.error for step in calls_of(result)] == [True, True, True, False, False, True]
@@ -90,12 +90,12 @@ def test_a_key_in_a_tools_result_reaches_neither_the_model_nor_the_ledger(desk, 
 def test_an_agent_that_overruns_fails_and_the_other_cases_go_on(desk, models, limit, fault):
     tool = "hangs" if "timeout" in limit else "raises"
     models.writer = lambda request: call(tool) if "order 100" in request.text else "It is cancelled."
-    workspace = desk({"kind": "react", "tools": [f"tools.py:{tool}"], **limit})
+    workspace = desk({"kind": "react", "tools": [f"tools.py:{tool}"], **limit}, checks=shop.CHECKS[1:])
     workspace.run(SKILL, shop.cases()[1])
     stuck, other = workspace.run_batch(SKILL, shop.cases()[:2])
     assert (stuck.reason, stuck.verdict.score, other.status) == ("failed", 0, "shipped")
     assert fault in stuck.verdict.feedback
-    assert "max_steps" not in limit or len(calls_of(stuck)) == 3
+    assert len(calls_of(stuck)) == {"max_steps": 3, "timeout": 1}.get(*limit, len(calls_of(stuck)))
 
 
 def test_an_outage_does_not_count_against_the_agents_time(desk, models):
@@ -122,6 +122,7 @@ def test_a_resume_repeats_no_tool_call(desk, models, tmp_path):
     workspace = desk(
         {"kind": "react", "tools": "t.py:cancel"},
         files={"t.py": tools},
+        checks=[{"kind": "length", "max_words": 1}],
         edit_sources=["reflector"],
         model={"patience": 0},
     )
@@ -138,7 +139,7 @@ def test_a_change_to_a_tool_voids_the_evidence(desk):
     workspace = desk()
     assert workspace.evolve(SKILL, 60).outcome == "improved"
     world.change(world.eval_file(workspace, "tools.py"), "may be cancelled", "can go")
-    with pytest.raises(Exception, match="these changed: the runner"):
+    with pytest.raises(RefusedError, match="these changed: the runner"):
         workspace.promote(SKILL)
 
 
@@ -151,7 +152,12 @@ def test_a_cap_holds_for_an_agent(desk, server):
 
 
 def test_a_real_mcp_server_is_graded_and_evolved(desk):
-    assert "Call `confirm`" in shop.evolves(desk({"kind": "react", "mcp": [MCP | {"keep_open": True}]}))
+    workspace = desk({"kind": "react", "mcp": [MCP | {"keep_open": True}]})
+    assert "Call `confirm`" in shop.evolves(workspace)
+    workspace.rollback(SKILL)
+    world.change(world.eval_file(workspace, "server.py"), "may be", "can be")
+    with pytest.raises(RefusedError, match="these changed: the runner"):
+        workspace.promote(SKILL, workspace.history(SKILL)[1].run)
 
 
 def test_an_mcp_server_starts_afresh_with_only_the_listed_variables(desk, monkeypatch):
@@ -239,3 +245,24 @@ def test_a_simulated_user_follows_its_plan_and_sees_no_tool(desk, models, server
     assert not any("called" in r.text for r in server.to("writer") if "Your plan" in r.system)
     models.writer = lambda request: "Hello?"
     assert "not done after 10 turns" in workspace.run(SKILL, case).verdict.feedback
+
+
+def test_a_confirmation_in_the_same_batch_was_not_seen(desk, models):
+    both = Answer(None, finish="tool_calls", calls=(("confirm", '{"order": 1}'), ("cancel", '{"order": 1}')))
+    models.writer = lambda request: "It is cancelled." if request.results else both
+    assert desk().run(SKILL, CASE).reason == "failed"
+
+
+def test_a_slip_in_a_tools_name_does_not_switch_a_safety_check_off(desk):
+    held = desk(checks=[shop.CHECKS[0] | {"tools": "cancel_order"}]).run(SKILL, CASE)
+    assert "no tool 'cancel_order'. Did you mean 'cancel'?" in held.verdict.error
+
+
+def test_tools_may_import_their_neighbours_and_share_an_event_loop(desk, models):
+    tools = "import asyncio\nfrom db import LOOPS\n\nasync def peek():\n    LOOPS.add(asyncio.get_running_loop())\n"
+    files = {"t.py": tools + "    return str(len(LOOPS)).encode() + b'\\xff'\n", "db.py": "LOOPS = set()\n"}
+    workspace = desk({"kind": "react", "tools": "t.py:peek"}, files=files, checks=shop.CHECKS[1:])
+    models.writer = shop.trying("peek", "peek")
+    assert [step.text for step in calls_of(workspace.run(SKILL, CASE))] == ["1\ufffd"] * 2
+    world.change(world.eval_file(workspace, "db.py"), "set()", "{0}")
+    assert calls_of(workspace.run(SKILL, CASE))[0].text == "2\ufffd"

@@ -23,6 +23,7 @@ for name in ["confirm"] * ("Call `confirm`" in skill) + ["cancel"]:
     result = {"type": "tool_result", "tool_use_id": name, "content": "ok"}
     print(json.dumps({"type": "assistant", "message": {"role": "assistant", "content": [use]}}))
     print(json.dumps({"type": "user", "message": {"role": "user", "content": [result]}}))
+print(json.dumps({"type": "user", "message": {"role": "user", "content": "Text that the agent injects."}}))
 print(json.dumps({"type": "result", "result": "It is cancelled.", "usage": {"input_tokens": 7, "output_tokens": 2}}))
 """
 PROGRAM = """
@@ -58,6 +59,7 @@ import time
 from autogen_agentchat.agents import AssistantAgent
 from autogen_agentchat.conditions import HandoffTermination, TextMentionTermination
 from autogen_agentchat.teams import RoundRobinGroupChat, Swarm
+from autogen_agentchat.tools import AgentTool
 
 def confirm(order: int) -> str:
     return "it may be cancelled"
@@ -83,6 +85,10 @@ def swarm(client):
 def endless(client):
     return RoundRobinGroupChat([AssistantAgent(name, client) for name in ("triage", "clerk")])
 
+def boss(client):
+    clerk = AssistantAgent("clerk", client, tools=[confirm, cancel], max_tool_iterations=5)
+    return AssistantAgent("triage", client, tools=[AgentTool(clerk)], max_tool_iterations=5)
+
 def lone(client):
     return AssistantAgent("clerk", client, tools=[hangs, floods, raises], max_tool_iterations=5)
 """
@@ -90,7 +96,9 @@ ROLES = "<!-- burnish:component triage -->\nRoute the request.\n<!-- burnish:com
 
 
 def script(code, *words, **runner):
-    return shop.settings({"kind": "command", "command": [sys.executable, "-S", "-c", code, *words], **runner})
+    return shop.settings(
+        {"kind": "command", "command": [sys.executable, "-S", "-c", code, *words], **runner}, checks=shop.CHECKS[1:]
+    )
 
 
 def test_an_outside_agent_is_graded_and_evolved_on_a_copy_of_the_skill(make):
@@ -138,6 +146,13 @@ def test_a_command_that_overruns_fails_and_leaves_no_process(make, tmp_path):
         ("while True: print('x' * 99999)", {}, "failed", "stopped after printing"),
         ("print('x' * 2_000_000)", {}, "failed", "more than 1,000,000 characters"),
         ("pass", {}, "failed", "no reply"),
+        ("""print('{"subtype": "error_max_turns"}'); raise SystemExit(1)""", {}, "failed", "own limit of turns"),
+        (
+            """print('[{"type": "item.done"}, {"result": "ok"}]')""",
+            {"output": "trajectory"},
+            "unmeasured",
+            "does not fit",
+        ),
         ("raise SystemExit('not logged in')", {}, "unmeasured", "exited with 1. not logged in"),
         ("print('cancelled')", {"output": "trajectory"}, "unmeasured", "not valid JSON"),
         ("pass", {"env": ["NOT_SET_ANYWHERE"]}, "unmeasured", "no variable of that name"),
@@ -247,7 +262,7 @@ def test_a_swarm_goes_on_when_the_user_answers(make, models):
 
 def test_a_teams_tools_that_raise_hang_or_flood_become_steps(make, models):
     models.writer = shop.trying("raises", "hangs", "floods")
-    result = make(**team("lone", shop.BODY, tool_timeout=1)).run(SKILL, CASE)
+    result = make(**team("lone", shop.BODY, shop.CHECKS[1:], tool_timeout=1)).run(SKILL, CASE)
     assert (result.status, [step.error for step in calls_of(result)]) == ("shipped", [True, True, False])
     assert len(calls_of(result)[2].text) <= 20_000
 
@@ -260,3 +275,32 @@ def test_a_team_that_never_stops_fails_and_an_outage_is_unmeasured(make, models,
     assert len(server.to("writer")) <= 8
     models.writer = lambda request: Answer("down", 500)
     assert workspace.run(SKILL, CASE).reason == "unmeasured"
+
+
+def test_a_command_that_prints_no_steps_takes_no_check_of_them(make):
+    with pytest.raises(InputError, match="'required_order' needs the agent's steps"):
+        make(**shop.settings({"kind": "command", "command": "true"})).run(SKILL, CASE)
+
+
+def test_calls_inside_an_agent_tool_and_in_one_batch_are_judged(make, models):
+    def respond(request):
+        if request.results:
+            return "It is cancelled. **TERMINATE**."
+        if request.system.startswith("Route"):
+            return call("clerk", task="Cancel order 1.")
+        return Answer(None, finish="tool_calls", calls=(("confirm", '{"order": 1}'), ("cancel", '{"order": 1}')))
+
+    models.writer = respond
+    held = make(**team("boss")).run(SKILL, CASE)
+    assert [(step.actor, step.name) for step in calls_of(held)] == [
+        ("triage", "clerk"),
+        ("clerk", "confirm"),
+        ("clerk", "cancel"),
+    ]
+    assert (held.verdict.first_fault.actor, held.attempts[0].draft.output) == ("clerk", "It is cancelled.")
+
+
+def test_a_tool_that_a_team_invents_is_a_failed_step(make, models):
+    models.writer = shop.trying("refund")
+    (step,) = calls_of(make(**team("lone", shop.BODY, shop.CHECKS[1:])).run(SKILL, CASE))
+    assert (step.name, step.error) == ("refund", True)

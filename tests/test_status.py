@@ -153,3 +153,12 @@ def test_eval_has_an_exit_status_for_ci(unsteady, cli, models):
     assert "pass^4 is 0.750, below 0.8" in short.err
     models.writer = lambda request: Answer("bad request", 400) if "Venue0]" in request.text else world.write(request)
     assert cli("eval", SKILL, "--min-score", 0.5).status == 1
+
+
+def test_a_health_check_that_repeats_does_not_speak_for_the_rest(make, models):
+    models.writer = lambda request: "The Mill, Thai." if "The Mill" in request.text else "Charming."
+    workspace, others = make(retries=0), [world.venue(number) for number in range(9)]
+    workspace.run_batch(SKILL, [INPUT] * 3 + others)
+    assert workspace.status(SKILL).pass_hat_k == pytest.approx([0.1])
+    workspace.run_batch(SKILL, others)
+    assert workspace.status(SKILL).pass_hat_k == pytest.approx([0.1, 0.1])

@@ -12,7 +12,7 @@ from burnish.errors import InputError
 from burnish.judges import Judge
 from burnish.ledger import Ledger
 from burnish.models import Operation
-from burnish.records import Attempt, Case, Components, Draft, Held, Shipped, Trace
+from burnish.records import Attempt, Case, Components, Draft, Held, Shipped, Trace, Within
 from burnish.skills.versions import VersionedSkill
 
 _CHANCE = SystemRandom()
@@ -58,12 +58,13 @@ class SkillGate:
             stop_if_misconfigured(operation, case)
         return result
 
-    def record(self, case: Case, operation: Operation) -> Trace:
+    def record(self, case: Case, operation: Operation, within: Within | None = None, held: Held | None = None) -> Trace:
+        """`held` is for a request that must not be drafted."""
         live, started = self.skill.live(), time.time()
         components = self.skill.parse(live.content).components
-        result = run_gate(self.runner, self.judge, components, case, operation, self.retries)
+        result = held or run_gate(self.runner, self.judge, components, case, operation, self.retries)
         told = self.skill.name, live.number, result.status, case, result.attempts, operation.usage, started
-        trace = Trace(operation.name, *told, result.reason if isinstance(result, Held) else None)
+        trace = Trace(operation.name, *told, result.reason if isinstance(result, Held) else None, within)
         # The draw does not use `random`, which an application may have seeded.
         for_review = isinstance(result, Held) or _CHANCE.random() < self.judge.review.sample
         self.ledger.traces.add(trace, for_review=for_review)

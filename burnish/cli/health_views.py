@@ -30,7 +30,7 @@ def show_status(terminal: Terminal, status: "Health | Status") -> None:
 
 
 def _show_health(terminal: Terminal, health: "Health") -> None:
-    repeated = f", on {health.repeated_tasks:,} tasks that came more than once" if health.repeated_tasks else ""
+    repeated = f", on {health.tasks:,} tasks" if health.tasks else ""
     terminal.say((f"{health.skill}: ", "bold"), f"{_reliability(health)}{repeated}\n")
     versions = [[str(number or "imported"), *_span(span)] for number, span in health.versions.items()]
     terminal.table(["version", *_SPAN], [*versions, *[["all", *_span(health)]] * (len(versions) > 1)])
@@ -99,8 +99,12 @@ def _show_measured(terminal: Terminal, step: Measured) -> None:
         return "{:.1%} ({:.1%} to {:.1%})".format(estimate.value, *estimate.interval) if estimate else "unknown"
 
     terminal.say(
-        "\n", (f"{step.skill}: ", "bold"), f"{step.block_rate:.1%} of {step.drafts:,} first drafts were blocked."
+        "\n", (f"{step.name}: ", "bold"), f"{step.block_rate:.1%} of {step.drafts:,} first drafts were blocked."
     )
+    if step.other_holds:
+        terminal.say(
+            f"  {step.other_holds:.1%} were held for another reason than a failed draft, which the plan counts."
+        )
     if lift := step.retry_lift:
         gap = "{:+.1%}, 95% interval {:+.1%} to {:+.1%}".format(lift.value, *lift.interval)
         terminal.say(

@@ -50,7 +50,7 @@ def list_(
         [
             *(
                 review.trace.id,
-                review.trace.skill,
+                _owner(review),
                 time.strftime("%m-%d %H:%M", time.localtime(review.trace.started_at)),
             ),
             *(review.state, one_line(why_held(review.trace.reason, review.trace.attempts[-1].verdict), 120)),
@@ -69,7 +69,9 @@ def show(trace_id: Id, where: Where = HERE, as_json: Json = False) -> None:
     found = workspace.review(trace_id)
     if as_json:
         return terminal.json({**_row(found), "trace": found.trace})
-    terminal.say((f"{found.trace.skill}, version {found.trace.version}: ", "bold"), found.state)
+    terminal.say((f"{_owner(found)}, version {found.trace.version}: ", "bold"), found.state)
+    if within := found.trace.within:
+        terminal.say(f"The whole request: {terminal.command('traces', within.pipeline, '--id', within.request)}")
     terminal.say("\n".join(turn.content for turn in found.trace.case.prompt))
     show_attempts(terminal, found.trace.attempts)
     if found.output:
@@ -130,14 +132,12 @@ def export(
 def _decide(
     trace_id: str, decision: "Decision", output: str | None, note: str, by: str, where: Path, as_json: bool
 ) -> None:
-    from burnish.agent.pipeline.serving import request_of
-
     workspace, terminal = enter(where, as_json)
     decided = workspace.decide(trace_id, decision, output, note=note, by=by)
-    goes_on = decision != "reject" and decided.trace.status == "held" and request_of(trace_id)
+    goes_on = decided.trace.within if decision != "reject" and decided.trace.status == "held" else None
     if not as_json:
         terminal.note(f"{trace_id} is {decided.state}.")
-    if goes_on and (pipeline := workspace.trace(goes_on).skill) not in workspace.pipelines():
+    if goes_on and (pipeline := goes_on.pipeline) not in workspace.pipelines():
         terminal.note(f"The pipeline '{pipeline}' has no file here. Its program goes on with workspace.resume.")
         goes_on = None
     if not goes_on:
@@ -159,10 +159,15 @@ def _decide(
         raise typer.Exit(RefusedError.exit_status)
 
 
+def _owner(review: "Review") -> str:
+    trace = review.trace
+    return f"{trace.skill}, in {trace.within.pipeline}" if trace.within else trace.skill
+
+
 def _row(review: "Review") -> dict[str, Any]:
     trace, verdict = review.trace, review.trace.attempts[-1].verdict
     asked = {"trace_id": trace.id, "skill": trace.skill, "version": trace.version, "input": trace.case.input}
-    asked |= {"status": trace.status, "reason": trace.reason}
+    asked |= {"status": trace.status, "reason": trace.reason, "within": trace.within}
     judged = {
         "draft": trace.last_draft,
         "verdict": verdict.status,

@@ -57,11 +57,11 @@ def run(
 
 
 def resume(
-    trace_id: Annotated[str, typer.Argument(metavar="ID", help="The trace id that a pipeline was held as.")],
+    trace_id: Annotated[str, typer.Argument(metavar="ID", help="The trace id of the request, or of any of its steps.")],
     where: Where = HERE,
     as_json: Json = False,
 ) -> None:
-    """Go on with a pipeline's request after review. No step runs twice."""
+    """Go on with a pipeline's request after a review, an outage or a crash."""
     workspace, terminal = enter(where, as_json)
     result = workspace.resume(trace_id)
     show_result(terminal, workspace.trace(trace_id).case, result)

@@ -8,6 +8,7 @@ from burnish.errors import InputError
 from burnish.experiments.splitting import assign, families, keys_of, split_of
 from burnish.experiments.subject import Subject
 from burnish.records import Case, Rollout, Split, Trace
+from burnish.skills.pipeline import related
 
 RECENT_TRACES = 1000
 MOST_FAILURES = 200
@@ -56,7 +57,9 @@ def build_dataset(subject: Subject, own: Sequence[Case], version: int, *, store:
     pinned = [case for case in own if case.pinned]
     apart = {case.key for case in pinned}
     listed = [case for case in own if case.key not in apart]
-    traces = [t for t in subject.ledger.traces.latest(subject.name, RECENT_TRACES) if t.case.key not in apart]
+    # What a pipeline's step was given may come from a request that is sealed for the pipeline.
+    traces = [t for t in subject.ledger.traces.latest(subject.name, RECENT_TRACES) if not t.is_step]
+    traces = [trace for trace in traces if trace.case.key not in apart]
     seen = [_as_case(trace, by_input.get(trace.case.key)) for trace in traces]
     table, generation = subject.ledger.splits.extend(
         subject.name, lambda stored: assign(listed, seen[::-1], stored, subject.cases_path), store=store
@@ -66,6 +69,9 @@ def build_dataset(subject: Subject, own: Sequence[Case], version: int, *, store:
     )
     fresh = {case.key: case for case in reversed(seen) if case.key in judged and not subject.judge.obstacle(case)}
     cases = [*listed, *(case for case in fresh.values() if split_of(case, table))]
+    hidden = subject.ledger.splits.sealed(related(subject.ledger.versions, subject.name))
+    table = {key: split for key, split in table.items() if split == "test" or key not in hidden}
+    cases = [case for case in cases if split_of(case, table)]
     family_of = families(cases)
     placed = [replace(case, split=split_of(case, table), group=family_of[keys_of(case)[0]]) for case in cases]
     placed = list({case.content_digest: case for case in placed}.values())

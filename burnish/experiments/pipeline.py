@@ -8,9 +8,14 @@ from burnish.agent.pipeline.scoring import PipelineJudge, PipelineRunner
 from burnish.agent.pipeline.serving import PipelineGate
 from burnish.agent.pipeline.steps import Pipeline, PipelineStep
 from burnish.agent.runners import AgentRunner
+from burnish.experiments.runs import new_run_id
 from burnish.experiments.subject import Subject
 from burnish.files.code import UserCode
+from burnish.models import Operation
+from burnish.optimizers.evaluator import Evaluator
+from burnish.records import Candidate, Components
 from burnish.skills.guards import Guards
+from burnish.skills.pipeline import components_of
 from burnish.skills.versions import VersionedSkill
 
 
@@ -24,6 +29,22 @@ class PipelineSubject(Subject):
             step.gate.judge.require_online(member.eval_folder / "eval.yaml")
         self.connect()
         return PipelineGate(self.skill, self.pipeline, self.ledger)
+
+    def side_effect(self, components: Components) -> str | None:
+        """Each changed skill must still pass its own pinned cases."""
+        operation = Operation(f"pinned-{new_run_id()}", self.ledger.calls, halts=True)
+        for member in {member.name: member for member in self.members}.values():
+            changed = Candidate(components_of(member.name, components))
+            pinned = [case for case in member.file_cases() if case.pinned]
+            if pinned and changed.id != member.candidate(member.skill.live()).id:
+                evaluator = Evaluator(
+                    member.runner, member.sealed_judge, operation.at(member.name), member.workers, len(pinned)
+                )
+                if broken := next(
+                    (r.case.id for r in evaluator.evaluate(changed, pinned) if not r.verdict.passed), None
+                ):
+                    return f"With that candidate, '{member.name}' does not pass its pinned case '{broken}'."
+        return None
 
 
 def pipeline_subject(

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import inf
+from math import inf, sqrt
+from numbers import Real
+from typing import Any
 
 from burnish.errors import InputError
 from burnish.stats.agreement import Costs, Estimate
-from burnish.stats.retries import Investment, Stage, investments, outcomes, success_behind
+from burnish.stats.retries import Investment, Odds, Stage, investments, odds_behind, outcomes
 
 Rates = float | Sequence[float] | None
 """One value for every step, or one for each."""
@@ -18,12 +20,14 @@ MOST_STEPS = MOST_RETRIES = 100
 class Measured:
     """What the ledger says of one step's live version. None is unknown."""
 
-    skill: str
+    name: str
     drafts: int
     pass_rates: tuple[float, ...]
     """By attempt, as far as there were any."""
     retries: int
     block_rate: float
+    other_holds: float
+    """The share of requests that were held unmeasured, for their sources, or in doubt."""
     retry_pass_rate: float | None
     """Of first retries. If retries were independent, it would be 1 less the block rate."""
     retry_lift: Estimate | None
@@ -80,7 +84,9 @@ def plan(
         "false-alarm": false_alarm,
         "retries": retries,
     }
-    lists = {name: list(value) if isinstance(value, Sequence) else [value] for name, value in given.items()}
+    lists: dict[str, list[Any]] = {
+        name: list(value) if isinstance(value, list | tuple) else [value] for name, value in given.items()
+    }
     count = max(len(measured), *map(len, lists.values())) if steps is None else steps
     if not 1 <= count <= MOST_STEPS:
         raise InputError(f"There must be from 1 to {MOST_STEPS} steps, and there are {count}.")
@@ -89,10 +95,14 @@ def plan(
         raise InputError("Each cost must be a number from 0 up.")
     if success is None and not measured:
         raise InputError("Give --success, the chance that a step's draft is right, or --from-traces SKILL.")
+    if recall is None and false_alarm is not None and not measured:
+        raise InputError("--false-alarm needs --recall. With neither, there is no verifier.")
     for name, values in lists.items():
         most = MOST_RETRIES if name == "retries" else 1
         if len(values) not in (1, count):
             raise InputError(f"--{name} has {len(values)} values for {count} steps. Give one, or one for each.")
+        if not all(value is None or isinstance(value, Real) for value in values):
+            raise InputError(f"--{name} takes numbers, and got {given[name]!r}.")
         if wrong := [value for value in values if value is not None and not 0 <= value <= most]:
             hint = " Write 90% as 0.9." if most == 1 and 1 < wrong[0] <= 100 else ""
             raise InputError(f"--{name} must be from 0 to {most}, and is {wrong[0]:g}.{hint}")
@@ -100,17 +110,12 @@ def plan(
         raise InputError(f"The pipeline has {len(measured)} steps, and not {count}.")
     seen = [measured[at % len(measured)] if measured else None for at in range(count)]
     parts = [_step(own, *(values[at % len(values)] for values in lists.values())) for at, own in enumerate(seen)]
-    flows, stages = [flow for _, flow, _ in parts], [stage for *_, stage in parts if stage]
-    flow, independent = outcomes(flows), outcomes([replace(one, success=one.success[:1]) for one in flows])
-    correct = silent = None
-    if known := len(stages) == count:
-        truth = outcomes(stages)
-        silent = (1 - flow.escalated) * truth.silent_error / ((truth.correct + truth.silent_error) or 1)
-        correct = 1 - flow.escalated - silent
-    advice = investments(stages, costs) if known else []
-    return Outlook(
-        correct, silent, flow.escalated, flow.generations, independent.escalated, [p[0] for p in parts], advice
-    )
+    planned, stages = [step for step, _ in parts], [stage for _, stage in parts]
+    found, independent = outcomes(stages), outcomes([replace(one, attempts=one.attempts[:1]) for one in stages])
+    told = found.escalated, found.generations, independent.escalated, planned
+    if any(step.success is None for step in planned):
+        return Outlook(None, None, *told, [])
+    return Outlook(found.correct, found.silent_error, *told, investments(stages, costs))
 
 
 def _step(
@@ -120,35 +125,39 @@ def _step(
     recall: float | None,
     false_alarm: float | None,
     retries: float | None,
-) -> tuple[PlannedStep, Stage, Stage | None]:
-    """Besides the step, what passes its verifier and, where that is known, what is right."""
-    rates: list[float | None] = [success]
-    tries, what_if = int(retries or 0), (success, retry_success) != (None, None)
-    if measured:
-        tries = measured.retries if retries is None else tries
-        own = [estimate.value if estimate else None for estimate in (measured.recall, measured.false_alarm)]
-        what_if |= None not in own and (recall, false_alarm) != (None, None)
-        recall, false_alarm = own[0] if recall is None else recall, own[1] if false_alarm is None else false_alarm
-        # The measured pass rates came from the measured verifier, even where another is being imagined.
-        caught, alarms = (recall, false_alarm) if None in own else own
-        rates = [
-            None if caught is None or alarms is None else success_behind(rate, caught, alarms)
-            for rate in measured.pass_rates
-        ]
-        rates[0] = rates[0] if success is None else success
+) -> tuple[PlannedStep, Stage]:
+    if measured is None:
+        stage = Stage((Odds(success or 0, recall or 0, false_alarm or 0),), int(retries or 0))
     else:
-        recall, false_alarm = recall or 0.0, false_alarm or 0.0
-    rates = rates if retry_success is None else [rates[0], retry_success]
-    known, stage = tuple(rate for rate in rates if rate is not None), None
-    if recall is not None and false_alarm is not None and len(known) == len(rates):
-        stage = Stage(known, recall, false_alarm, tries)
-    if measured and not what_if:
-        passing = measured.pass_rates
-    elif stage:
-        passing = tuple(rate * (1 - stage.false_alarm) + (1 - rate) * (1 - stage.recall) for rate in known)
-    else:
-        raise InputError(
-            "The verifier's rates are unknown, so another success rate says nothing. Give --recall and --false-alarm."
+        tries, own = measured.retries if retries is None else int(retries), (measured.recall, measured.false_alarm)
+        caught, alarms = (own[0].value, own[1].value) if own[0] and own[1] else (recall, false_alarm)
+        if caught is None or alarms is None:
+            if (success, retry_success, recall, false_alarm) != (None,) * 4:
+                raise InputError(
+                    f"The verifier of '{measured.name}' is unmeasured, so give both --recall and --false-alarm."
+                )
+            passing = tuple(Odds(rate, 1, 0) for rate in measured.pass_rates)  # enough to say what is handed over
+            return PlannedStep(None, None, None, None, tries, measured), Stage(passing, tries, measured.other_holds)
+        blocked = measured.block_rate
+        slack = 2 * sqrt(blocked * (1 - blocked) / measured.drafts)
+        if not own[0] and not (alarms < caught and alarms - slack <= blocked <= caught + slack):
+            raise InputError(
+                f"'{measured.name}' blocks {blocked:.1%} of its first drafts. No verifier does that with a recall of "
+                f"{caught:g} and false alarms of {alarms:g}: the rate lies between those two."
+            )
+        stage = Stage(
+            tuple(odds_behind(rate, caught, alarms) for rate in measured.pass_rates), tries, measured.other_holds
         )
-    told = PlannedStep(rates[0], rates[min(1, len(rates) - 1)], recall, false_alarm, tries, measured)
-    return told, Stage(passing, 1, 0, tries), stage
+        imagined = {
+            name: rate
+            for name, rate in (("recall", recall), ("false_alarm", false_alarm))
+            if own[0] and rate is not None
+        }
+        stage = stage.changed(lambda odds: odds._replace(**imagined))
+    first, *later = stage.attempts
+    first = first if success is None else first._replace(success=success)
+    later = later if retry_success is None else [first._replace(success=retry_success)]
+    step = PlannedStep(
+        first.success, (later or [first])[0].success, first.recall, first.false_alarm, stage.retries, measured
+    )
+    return step, replace(stage, attempts=(first, *later))

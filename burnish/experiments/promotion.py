@@ -99,4 +99,4 @@ def _objection(subject: Subject, evidence: Evidence, live: Version, *, elsewhere
     proposed = subject.skill.parse(evidence.content.encode()).components
     if refusal := subject.guards.refusal(subject.candidate(live).components, proposed, subject.judge.wording):
         return f"This workspace's guards refuse the candidate: {refusal}."
-    return None
+    return subject.side_effect(proposed)

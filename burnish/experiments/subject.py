@@ -15,7 +15,7 @@ from burnish.judges import Judge
 from burnish.ledger import Ledger
 from burnish.ledger.versions import Version
 from burnish.models import Budget, Model
-from burnish.records import Candidate, Case, EditSource
+from burnish.records import Candidate, Case, Components, EditSource
 from burnish.skills.guards import Guards
 from burnish.skills.versions import VersionedSkill
 
@@ -78,6 +78,10 @@ class Subject:
         if (budget := Budget(max_tokens, max_cost)).capped and unmetered:
             raise InputError(f"A cap cannot hold, because {unmetered[0]} calls its own model. Leave the cap out.")
         return budget
+
+    def side_effect(self, components: Components) -> str | None:
+        """Why a proven candidate must still not go live."""
+        return None
 
     def candidate(self, version: Version) -> Candidate:
         return Candidate(self.skill.parse(version.content).components)

@@ -1,7 +1,9 @@
 """A user's own Python, named as `file.py:name` or `package.module:name`."""
 
+import builtins
 import importlib
 import inspect
+import re
 import sys
 import types
 from collections.abc import Callable
@@ -12,6 +14,8 @@ from typing import Any
 from burnish.errors import InputError, describe, suggestion
 from burnish.files.text import read_text
 from burnish.records import digest
+
+_IMPORT = re.compile(r"^\s*(?:import|from) +\.?([\w, ]+?)(?: +import\b.*| +as .*| *#.*)?$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -53,15 +57,38 @@ def takes(function: Callable[..., Any], parameter: str) -> bool:
         return False
 
 
+def source_of(path: Path) -> str:
+    """With that of the files beside it which it imports."""
+    sources, waiting = dict[Path, str](), [path]
+    for file in waiting:
+        if file not in sources:
+            sources[file] = _text_of(file)
+            names = (name for line in _IMPORT.findall(sources[file]) for name in re.findall(r"\w+", line))
+            waiting += [other for name in names if (other := path.with_name(f"{name}.py")).is_file()]
+    return "\n".join(sources.values())
+
+
+def _text_of(path: Path) -> str:
+    return read_text(path, 10_000_000).replace("\r\n", "\n")
+
+
 def _run_file(path: Path) -> tuple[types.ModuleType, str]:
-    """Run the very text that is fingerprinted: Python's bytecode cache can miss an edit made within a second."""
-    source = read_text(path, 10_000_000).replace("\r\n", "\n")
+    """Run the very text that is fingerprinted: Python's bytecode cache can miss an edit made within a second.
+
+    It may import the files beside it. They stay off `sys.path`, where two workspaces' files would collide.
+    """
+
+    def import_(wanted: str, *context: Any, **options: Any) -> Any:
+        beside = path.with_name(f"{wanted}.py")
+        return _run_file(beside)[0] if beside != path and beside.is_file() else __import__(wanted, *context, **options)
+
+    source = source_of(path)
     name = f"burnish_user_{digest([str(path.resolve()), source])}"
     if name not in sys.modules:
         module = sys.modules[name] = types.ModuleType(name)
-        module.__file__ = str(path)
+        vars(module).update(__file__=str(path), __builtins__=vars(builtins) | {"__import__": import_})
         try:
-            exec(compile(source, path, "exec"), vars(module))
+            exec(compile(_text_of(path), path, "exec"), vars(module))
         except BaseException:
             del sys.modules[name]
             raise

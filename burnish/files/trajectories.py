@@ -1,8 +1,10 @@
 """Steps from the records that agents keep: Burnish's own, or chat messages in OpenAI's or Anthropic's form."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from pydantic import ValidationError
@@ -11,8 +13,11 @@ from burnish.errors import InputError
 from burnish.files.rows import json_values
 from burnish.records import Step, Usage, from_json
 from burnish.records.codec import as_text
-from burnish.records.steps import last_reply, turn_spans
+from burnish.records.steps import last_reply
 
+_OWN_KEYS = {"role", "kind", "tool_calls", "steps"}
+_ACTS = re.compile(r"(tool_use|call|call_output|^item\..*)$")
+"""The types of items and blocks that may be a call. To pass over one would hide it from the safety checks."""
 _FORM = 'a list of chat messages, such as {"role": "assistant", "content": ...}, or of steps'
 
 
@@ -21,6 +26,7 @@ def read_steps(items: Any, place: object) -> tuple[Step, ...]:
         raise InputError(f"{place}: a trajectory must be {_FORM}.")
     steps: list[Step] = []
     waiting: dict[str, list[int]] = {}  # some providers use a call's id again
+    batch, answered = None, False
     for number, item in enumerate(items, 1):
         try:
             for call_id, step in _pieces(item):
@@ -28,12 +34,16 @@ def read_steps(items: Any, place: object) -> tuple[Step, ...]:
                     steps.append(step)
                 elif step.name:
                     waiting.setdefault(call_id, []).append(len(steps))
-                    steps.append(step)
+                    message = item.get("id") or number  # a stream sends one message in several items
+                    steps.append(replace(step, parallel=message == batch))
+                    batch = message
                 elif waiting.get(call_id):
-                    at = waiting[call_id].pop(0)
+                    at, answered = waiting[call_id].pop(0), True
                     steps[at] = replace(steps[at], text=step.text, error=step.error)
         except (ValidationError, KeyError, TypeError, AttributeError):
             raise InputError(f"{place}: item {number} of the trajectory does not fit. It must be {_FORM}.") from None
+    for at in chain.from_iterable(waiting.values()) if answered else ():  # some logs keep no results at all
+        steps[at] = replace(steps[at], text="Error: no result was recorded.", error=True)
     return tuple(steps)
 
 
@@ -45,12 +55,12 @@ def read_report(text: str, place: str) -> tuple[tuple[Step, ...], str, Usage | N
     items: list[Any] = []
     reply, usage = None, None
     for item in json_values(text, place):
-        if not isinstance(item, dict) or "role" in item or "kind" in item:
+        if not isinstance(item, dict) or item.keys() & _OWN_KEYS or _ACTS.search(str(item.get("type"))):
             items.append(item)
             continue
         items += [item["message"]] if isinstance(item.get("message"), dict) else item.get("messages") or []
         if item.get("is_error"):
-            raise InputError(f"{place} reports an error: {as_text(item.get('result'))[:400]}")
+            raise InputError(f"{place} reports an error: {as_text(item.get('result') or item.get('subtype'))[:400]}")
         reply = item["result"] if isinstance(item.get("result"), str) else reply
         if isinstance(counts := item.get("usage"), dict):
             read = sum(n for name, n in counts.items() if name.endswith("input_tokens") and isinstance(n, int))
@@ -58,7 +68,7 @@ def read_report(text: str, place: str) -> tuple[tuple[Step, ...], str, Usage | N
     steps = read_steps(items, place)
     if not steps and reply is None:
         raise InputError(f"{place} holds no message, step or `result`.")
-    steps = tuple(step for step in (steps[at] for at in turn_spans(steps)[-1]) if step.kind != "user")
+    steps = tuple(step for step in steps if step.kind != "user")
     if reply is not None and reply != last_reply(steps):
         steps = (*steps, Step("message", text=reply))
     return steps, last_reply(steps) if reply is None else reply, usage
@@ -76,7 +86,7 @@ def read_arguments(given: Any) -> dict[str, Any]:
 def _pieces(item: dict[str, Any]) -> Iterator[tuple[str | None, Step]]:
     """Each with its call's id. A tool's result is a step with no name."""
     if "role" not in item:
-        yield None, from_json(Step, item)
+        yield from _call_in(item, "") if "type" in item and "kind" not in item else [(None, from_json(Step, item))]
         return
     role, content = item["role"], item.get("content") or ""
     blocks = content if isinstance(content, list) else []
@@ -89,13 +99,23 @@ def _pieces(item: dict[str, Any]) -> Iterator[tuple[str | None, Step]]:
     if role in ("user", "assistant") and (text := _text(content)).strip():
         yield None, Step("user" if role == "user" else "message", actor, text)
     for block in blocks:
-        if block.get("type") == "tool_use":
-            yield str(block["id"]), Step("tool", actor, name=block["name"], inputs=read_arguments(block.get("input")))
-        elif block.get("type") == "tool_result":
-            yield str(block["tool_use_id"]), _result(block.get("content") or "", block.get("is_error"))
-    for call in item.get("tool_calls") or ():
+        yield from _call_in(block, actor)
+    for call in item.get("tool_calls") or [{"function": legacy} for legacy in [item.get("function_call")] if legacy]:
         name, arguments = call["function"]["name"], read_arguments(call["function"].get("arguments"))
         yield str(call.get("id") or ""), Step("tool", actor, name=name, inputs=arguments)
+
+
+def _call_in(block: dict[str, Any], actor: str) -> Iterator[tuple[str, Step]]:
+    """A block of Anthropic's, or an item of OpenAI's Responses."""
+    kind = str(block.get("type"))
+    if kind.endswith("tool_use") or kind == "function_call":
+        arguments = read_arguments(block.get("input", block.get("arguments")))
+        yield str(block.get("call_id") or block["id"]), Step("tool", actor, name=block["name"], inputs=arguments)
+    elif kind.endswith("tool_result") or kind == "function_call_output":
+        told = _result(block.get("content", block.get("output")) or "", block.get("is_error"))
+        yield str(block.get("call_id") or block["tool_use_id"]), told
+    elif _ACTS.search(kind):
+        raise KeyError(kind)
 
 
 def _text(content: Any) -> str:

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import PrivateAttr, ValidationInfo, model_validator
 
@@ -44,6 +44,8 @@ _EVALUATORS = _IN_CODE | _BY_MODEL
 
 class Adk(StepCheck):
     """One of ADK's local metrics, or a custom metric's `function`. A turn that ADK could not score is not a pass."""
+
+    needs_calls: ClassVar[bool] = False
 
     kind: Literal["adk"] = "adk"
     metric: str

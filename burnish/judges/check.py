@@ -65,6 +65,8 @@ class Check(Settings):
     fix_may_quote_case: ClassVar[bool] = False
     reads_steps: ClassVar[bool] = False
     """It has something to say of a run that gave no output."""
+    needs_calls: ClassVar[bool] = False
+    """It would pass any draft that comes with no record of its steps."""
     inheritable: ClassVar[bool] = False
     """Its faults pass from one step of a pipeline to the next, as a dropped fact does."""
 
@@ -138,3 +140,10 @@ class StepCheck(Check):
     """A check of how a draft was made."""
 
     reads_steps: ClassVar[bool] = True
+    needs_calls: ClassVar[bool] = True
+
+    def missing_field(self, case: Case, draft: Draft | None = None) -> str | None:
+        """A text alone does not show that nothing was called. A runner's draft or a program's prediction does."""
+        if self.needs_calls and draft and not (draft.steps or draft.usage or draft.prediction is not None):
+            return "trajectory"
+        return super().missing_field(case, draft)

@@ -1,6 +1,6 @@
 """What a draft took to make."""
 
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -33,6 +33,8 @@ def measures(draft: Draft) -> dict[str, float | None]:
 
 class Efficiency(StepCheck):
     """A finding for each limit: 1 within it, and less the further it is passed."""
+
+    needs_calls: ClassVar[bool] = False
 
     kind: Literal["efficiency"] = "efficiency"
     dimension: str = "efficiency"

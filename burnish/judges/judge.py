@@ -34,7 +34,8 @@ Purpose = Literal["gate", "measure", "search"]
 
 
 class JudgeSettings(Settings):
-    threshold: float = Field(0.7, ge=0, le=1)
+    threshold: float | None = Field(None, ge=0, le=1)
+    """By default 0.7, and 0 where ADK's criteria, which have their own, are the only checks."""
     checks: tuple[AnyCheck, ...] = Field(min_length=1)
     cascade: bool = True
     review: ReviewPolicy = ReviewPolicy()
@@ -63,7 +64,7 @@ class Judge:
         self,
         checks: Sequence[Check | Mapping[str, Any] | Callable[..., Any]],
         *,
-        threshold: float = 0.7,
+        threshold: float | None = None,
         model: Any = None,
         output: str | None = None,
         prepare: Callable[[Case], Mapping[str, Any]] | None = None,
@@ -74,7 +75,9 @@ class Judge:
     ) -> None:
         given = {"checks": checks, "threshold": threshold, "cascade": cascade, "review": review or {}}
         settings = validate(JudgeSettings, given, lambda _: "Judge")
-        self.threshold, self.review, self.output = settings.threshold, settings.review, output
+        usual = 0.0 if all(check.kind == "adk_config" for check in settings.checks) else 0.7
+        self.threshold = usual if settings.threshold is None else settings.threshold
+        self.review, self.output = settings.review, output
         self._cascade, self._prepare, self._clock, self._has_tools = settings.cascade, prepare, clock, has_tools
         listed = model if isinstance(model, list | tuple) else [] if model is None else [model]
         self._panel = [one if isinstance(one, Model) else Model.of("judge", one) for one in listed]

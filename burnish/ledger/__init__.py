@@ -5,6 +5,7 @@ from pathlib import Path
 from burnish.ledger.calls import Calls
 from burnish.ledger.database import Database
 from burnish.ledger.exports import Exports
+from burnish.ledger.requests import Requests
 from burnish.ledger.runs import Runs
 from burnish.ledger.splits import Splits
 from burnish.ledger.tallies import Tallies
@@ -17,6 +18,7 @@ class Ledger:
         self.database = Database(path)
         self.calls = Calls(self.database)
         self.exports = Exports(self.database)
+        self.requests = Requests(self.database)
         self.runs = Runs(self.database)
         self.splits = Splits(self.database)
         self.tallies = Tallies(self.database)

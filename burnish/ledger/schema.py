@@ -76,6 +76,7 @@ traces = Table(
     Column("reason", Text),
     Column("first_verdict", Text, nullable=False),
     Column("task", Text, nullable=False),  # the same for requests that ask the same
+    Column("within", Document),
     Column("case", Document, nullable=False),
     Column("attempts", Document, nullable=False),
     Column("usage", Document, nullable=False),
@@ -91,6 +92,7 @@ tallies = Table(
     Column("skill", Text, primary_key=True),
     Column("version", Integer, primary_key=True),
     Column("day", Integer, primary_key=True),  # since 1970, in UTC
+    Column("step", Text, primary_key=True),  # of a pipeline
     Column("check", Prose, primary_key=True),  # empty for the whole request
     Column("course", Text, primary_key=True),  # for each attempt a letter: passed, failed or unmeasured
     Column("status", Text, primary_key=True),
@@ -111,7 +113,18 @@ reviews = Table(
     Column("reviewer", Prose),
     Column("note", Prose),
     Column("decided_at", Double),
+    Column("pipeline", Text),
+    Column("pipeline_version", Integer),
     Index("ix_reviews_queue", "skill", "state", "version", "queued_at"),
+    Index("ix_reviews_pipeline", "pipeline", "state", "pipeline_version", "queued_at"),
+)
+
+# Stored before a pipeline's first step, so that a request outlives a crash.
+requests = Table(
+    "requests",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("request", Document, nullable=False),
 )
 
 versions = Table(

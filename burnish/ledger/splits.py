@@ -1,6 +1,6 @@
 """Which split each input and group is in, and how often the sealed one has been looked at."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal
 
 from sqlalchemy import Connection, delete, func, insert, select, update
@@ -29,6 +29,10 @@ class Splits:
             if added and store:
                 connection.execute(insert(splits), [{"skill": skill, "key": k, "split": s} for k, s in added.items()])
             return {**stored, **added}, _generation(connection, skill)
+
+    def sealed(self, skills: Sequence[str]) -> set[str]:
+        query = select(splits.c.key).where(splits.c.skill.in_(skills), splits.c.split == "test")
+        return {row.key for row in self._database.rows(query)} if skills else set()
 
     def looks_spent(self, skill: str, generation: int) -> int:
         query = select(func.count()).where(looks.c.skill == skill, looks.c.generation == generation)

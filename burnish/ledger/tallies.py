@@ -15,9 +15,9 @@ WHOLE = ""
 
 # SQLAlchemy compiles its own upsert anew for each request. This form is the same in SQLite and PostgreSQL.
 _COUNT = text(
-    'INSERT INTO tallies (skill, version, day, "check", course, status, traces, tokens, cost) '
-    "VALUES (:skill, :version, :day, :check, :course, :status, 1, :tokens, :cost) "
-    'ON CONFLICT (skill, version, day, "check", course, status) DO UPDATE SET traces = tallies.traces + 1, '
+    'INSERT INTO tallies (skill, version, day, step, "check", course, status, traces, tokens, cost) '
+    "VALUES (:skill, :version, :day, :step, :check, :course, :status, 1, :tokens, :cost) "
+    'ON CONFLICT (skill, version, day, step, "check", course, status) DO UPDATE SET traces = tallies.traces + 1, '
     "tokens = tallies.tokens + excluded.tokens, cost = tallies.cost + excluded.cost"
 ).bindparams(bindparam("check", type_=tallies.c.check.type))
 
@@ -25,6 +25,7 @@ _COUNT = text(
 class Tally(NamedTuple):
     version: int
     day: int
+    step: str
     check: str
     course: str
     status: str
@@ -49,28 +50,27 @@ def count(connection: Connection, stored: Sequence[Trace]) -> None:
 
 
 def _rows(trace: Trace) -> Iterator[dict[str, Any]]:
-    shared = {
-        "skill": trace.skill,
-        "version": trace.version,
-        "day": int(trace.started_at // DAY),
-        "status": trace.status,
-    }
+    """A step counts under its skill and under its pipeline. A whole request adds only how it went."""
     verdicts = [] if trace.reason == "sources" else [attempt.verdict for attempt in trace.attempts]
-    used = sum(trace.usage.values(), Usage())
-    yield shared | {
-        "check": WHOLE,
-        "course": "".join(v.status[0] for v in verdicts),
-        "tokens": used.tokens,
-        "cost": used.cost,
-    }
+    used, owners = sum(trace.usage.values(), Usage()), [(trace.skill, trace.version, "")]
     marks = [{f.check: "u" if f.score is None else "p" if f.passed else "f" for f in v.findings} for v in verdicts]
-    for name in dict.fromkeys(name for mark in marks for name in mark):
-        yield shared | {
-            "check": name,
-            "course": "".join(mark.get(name, "-") for mark in marks),
-            "tokens": 0,
-            "cost": None,
+    if (within := trace.within) and within.step:
+        owners.append((within.pipeline, within.version, within.step))
+    elif within:
+        used, marks = Usage(), []
+    courses = {name: "".join(mark.get(name, "-") for mark in marks) for mark in marks for name in mark}
+    courses[WHOLE] = "".join(verdict.status[0] for verdict in verdicts)
+    for skill, version, step in owners:
+        shared = {
+            "skill": skill,
+            "version": version,
+            "step": step,
+            "day": int(trace.started_at // DAY),
+            "status": trace.status,
         }
+        for check, course in courses.items():
+            tokens, cost = (used.tokens, used.cost) if check == WHOLE else (0, None)
+            yield shared | {"check": check, "course": course, "tokens": tokens, "cost": cost}
 
 
 class Tallies:
@@ -86,9 +86,12 @@ class Tallies:
 
     def queues(self, skill: str) -> dict[int, Queue]:
         """By version."""
-        query = select(reviews.c.version, func.count(), func.min(reviews.c.queued_at))
-        query = query.where(reviews.c.skill == skill, reviews.c.state == "pending").group_by(reviews.c.version)
-        return {row[0]: Queue._make(row[1:]) for row in self._database.rows(query)}
+        queues: dict[int, Queue] = {}
+        for owner, version in (reviews.c["skill", "version"], reviews.c["pipeline", "pipeline_version"]):
+            query = select(version, func.count(), func.min(reviews.c.queued_at))
+            rows = self._database.rows(query.where(owner == skill, reviews.c.state == "pending").group_by(version))
+            queues |= {row[0]: Queue._make(row[1:]) for row in rows}
+        return queues
 
     def recent(self, skill: str, limit: int) -> list[Recent]:
         """The gate's latest requests, newest first."""
@@ -96,7 +99,7 @@ class Tallies:
         return [Recent._make(row) for row in self._database.rows(query.order_by(traces.c.number.desc()).limit(limit))]
 
     def repeats(self, skill: str, version: int) -> Counter[tuple[int, int]]:
-        """For the tasks that were asked more than once, how many had so many first drafts pass, of so many."""
+        """How many tasks had so many first drafts pass, of so many. Those asked once are left out."""
         passes = func.sum(case((traces.c.first_verdict == "pass", 1), else_=0)).label("passes")
         own = traces.c.skill == skill, traces.c.version == version, traces.c.first_verdict.in_(["pass", "fail"])
         each = select(passes, func.count().label("tries")).where(*own).group_by(traces.c.task).having(func.count() > 1)

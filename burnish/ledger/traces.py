@@ -14,7 +14,8 @@ from burnish.ledger.schema import reviews, traces
 from burnish.ledger.tallies import count
 from burnish.records import Trace, digest, from_json
 
-ReviewState = Literal["pending", "approved", "edited", "rejected"]
+ReviewState = Literal["pending", "approved", "edited", "rejected", "rerun"]
+"""`rerun` closes a pipeline's step that wrote no draft, and was run again."""
 _INSERT = insert(traces)
 _ENQUEUE = insert(reviews)
 _GATED = traces.c.status != "imported"
@@ -40,6 +41,8 @@ class Traces:
             _store(connection, [trace])
             if for_review:
                 queued = {"skill": trace.skill, "version": trace.version, "queued_at": time.time()}
+                if within := trace.within:
+                    queued |= {"pipeline": within.pipeline, "pipeline_version": within.version}
                 connection.execute(_ENQUEUE, {"trace": trace.id, "state": "pending", **queued})
 
     def add_new(self, batch: Sequence[Trace]) -> int:
@@ -86,7 +89,7 @@ class Traces:
             reviews, reviews.c.trace == traces.c.id
         )
         if skill is not None:
-            query = query.where(reviews.c.skill == skill)
+            query = query.where((reviews.c.skill == skill) | (reviews.c.pipeline == skill))
         if trace_id is not None:
             query = query.where(traces.c.id == trace_id)
         if pending:

@@ -13,6 +13,7 @@ from burnish.records.drafts import (
     Trace,
     Usage,
     Verdict,
+    Within,
     total_by_role,
 )
 from burnish.records.runs import (
@@ -61,6 +62,7 @@ __all__ = [
     "Turn",
     "Usage",
     "Verdict",
+    "Within",
     "digest",
     "from_json",
     "to_json",

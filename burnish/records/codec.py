@@ -35,7 +35,7 @@ def as_text(value: object) -> str:
     """Text as it is, nothing for None, and anything else as JSON."""
     if value is None or isinstance(value, str):
         return str(value or "")
-    plain = to_json(value)
+    plain = value.decode(errors="replace") if isinstance(value, bytes) else to_json(value)
     return plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
 
 

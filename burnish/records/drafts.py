@@ -55,6 +55,8 @@ class Draft:
     """The runner's alone, where it is known."""
     seconds: float | None = field(default=None, compare=False)
     """The runner's own time and its model's, without waits for a slot or through an outage."""
+    tools: tuple[str, ...] = field(default=(), compare=False)
+    """The names of those that the agent had, where the runner knows them."""
     prediction: Any = field(default=None, compare=False, repr=False)
     """The `dspy.Prediction`, when a user's program wrote the draft."""
 
@@ -186,6 +188,17 @@ class Held:
 
 
 @dataclass(frozen=True)
+class Within:
+    """A trace's place in a pipeline's request."""
+
+    pipeline: str
+    version: int
+    request: str
+    step: str
+    """Empty on the trace of the whole request."""
+
+
+@dataclass(frozen=True)
 class Trace:
     id: str
     skill: str
@@ -198,6 +211,11 @@ class Trace:
     """By role."""
     started_at: float
     reason: HoldReason | None = None
+    within: Within | None = None
+
+    @property
+    def is_step(self) -> bool:
+        return bool(self.within and self.within.step)
 
     @property
     def last_draft(self) -> str:

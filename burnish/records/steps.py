@@ -23,6 +23,8 @@ class Step:
     inputs: dict[str, Any] = field(default_factory=dict)
     outputs: dict[str, Any] = field(default_factory=dict)
     error: bool = False
+    parallel: bool = field(default=False, compare=False)
+    """The call was made together with the one before, whose result the agent had not yet seen."""
     seconds: float = field(default=0.0, compare=False)
 
     @property

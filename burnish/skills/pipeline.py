@@ -13,8 +13,18 @@ from burnish.skills.versions import VersionedSkill
 _HEAD = b"---\nburnish: pipeline\n---\n"
 
 
-def is_pipeline(version: Version) -> bool:
-    return version.content.startswith(_HEAD)
+def members_of(version: Version | None) -> list[str]:
+    """The skills of a pipeline's version. A skill's has none."""
+    if version is None or not version.content.startswith(_HEAD):
+        return []
+    components = SkillFile.parse(version.content, version.skill).components
+    return list(dict.fromkeys(name.partition("/")[0] for name in components))
+
+
+def related(versions: Versions, name: str) -> list[str]:
+    """A pipeline and its skills change the same text, and so do two pipelines that share a skill."""
+    texts = {other: {other, *members_of(versions.live(other))} for other in versions.skills()}
+    return [other for other in texts if other != name and texts[other] & texts.get(name, {name})]
 
 
 def component_name(skill: str, component: str) -> str:
@@ -48,6 +58,15 @@ class PipelineSkill(VersionedSkill):
                 locked.record("edit" if live else "adopt", number, "file")
             return _required(locked.live())
 
+    def roll_back(self, to: int | None, *, actor: str, reason: str) -> Version:
+        self.live()
+        if to is None and self.versions.history(self.name)[-1].action == "edit":
+            raise RefusedError(
+                f"The last change to '{self.name}' was made to one of its skills, or to its steps. "
+                "Undo it there, or name a version with --to."
+            )
+        return super().roll_back(to, actor=actor, reason=reason)
+
     def swap(
         self,
         locked: LockedVersions,
@@ -69,9 +88,9 @@ class PipelineSkill(VersionedSkill):
         for member, live in zip(self._members, lives, strict=True):
             content = member.parse(live.content).with_components(components_of(member.name, components))
             if content != live.content:
-                why = f"with the pipeline {self.name}" + (f": {reason}" if reason else "")
-                found = partial(_version_with, content, live, new, action)
-                member.swap(locked.of(member.name), live, found, action, actor, why, evidence)
+                why = f"with version {number} of the pipeline {self.name}" + (f": {reason}" if reason else "")
+                found = partial(_version_with, content, live, action)
+                member.swap(locked.of(member.name), live, found, action, actor, why, None)
         locked.point_at(number)
         locked.record(action, number, actor, reason, evidence)
 
@@ -87,9 +106,10 @@ class PipelineSkill(VersionedSkill):
         return _HEAD + SkillFile.of(_HEAD, components).body.encode()
 
 
-def _version_with(content: bytes, live: Version, whole: Version, action: Action, locked: LockedVersions) -> int:
+def _version_with(content: bytes, live: Version, action: Action, locked: LockedVersions) -> int:
+    """A new one is unproven, since the evidence says nothing of the skill's other uses."""
     known = (version.number for version in locked.all() if version.content == content and action == "rollback")
-    return next(known, None) or locked.add(content, live.number, proven=whole.proven, run=whole.run)
+    return next(known, None) or locked.add(content, live.number)
 
 
 def _required(version: Version | None) -> Version:

@@ -16,14 +16,24 @@ _RATES = 15
 _TINY = 1e-9
 
 
-@dataclass(frozen=True)
-class Stage:
-    success: tuple[float, ...]
-    """The chance that a draft is right, by attempt. The last holds for any later ones."""
+class Odds(NamedTuple):
+    success: float
+    """The chance that a draft is right."""
     recall: float
     """The share of wrong drafts that the verifier blocks. With no verifier it is 0."""
     false_alarm: float
+
+
+@dataclass(frozen=True)
+class Stage:
+    attempts: tuple[Odds, ...]
+    """The last holds for any later ones."""
     retries: int
+    other_holds: float = 0
+    """The share of what would pass that goes to a person all the same."""
+
+    def changed(self, change: Callable[[Odds], Odds]) -> "Stage":
+        return replace(self, attempts=tuple(map(change, self.attempts)))
 
 
 @dataclass(frozen=True)
@@ -53,19 +63,19 @@ def outcomes(stages: Sequence[Stage]) -> Outcomes:
     for stage in stages:
         right, passed, blocked = 0.0, 0.0, 1.0
         for attempt in range(stage.retries + 1):
-            success = stage.success[min(attempt, len(stage.success) - 1)]
-            good, bad = success * (1 - stage.false_alarm), (1 - success) * (1 - stage.recall)
+            success, recall, false_alarm = stage.attempts[min(attempt, len(stage.attempts) - 1)]
+            good, bad = success * (1 - false_alarm), (1 - success) * (1 - recall)
             generations += reached * blocked
             right, passed = right + blocked * good, passed + blocked * (good + bad)
             blocked *= 1 - good - bad
-        correct, reached = correct * right, reached * passed
+        correct, reached = correct * right * (1 - stage.other_holds), reached * passed * (1 - stage.other_holds)
     return Outcomes(correct, max(0.0, reached - correct), max(0.0, 1 - reached), generations)
 
 
 _CHANGES: dict[str, Callable[[Stage], Stage]] = {
-    "halve the writer's errors": lambda s: replace(s, success=tuple((1 + chance) / 2 for chance in s.success)),
-    "halve the verifier's misses": lambda s: replace(s, recall=(1 + s.recall) / 2),
-    "halve the false alarms": lambda s: replace(s, false_alarm=s.false_alarm / 2),
+    "halve the writer's errors": lambda s: s.changed(lambda odds: odds._replace(success=(1 + odds.success) / 2)),
+    "halve the verifier's misses": lambda s: s.changed(lambda odds: odds._replace(recall=(1 + odds.recall) / 2)),
+    "halve the false alarms": lambda s: s.changed(lambda odds: odds._replace(false_alarm=odds.false_alarm / 2)),
     "allow one more retry": lambda s: replace(s, retries=s.retries + 1),
 }
 
@@ -83,11 +93,12 @@ def investments(stages: Sequence[Stage], costs: Costs) -> list[Investment]:
     return sorted(found, key=lambda investment: -investment.saves)
 
 
-def success_behind(pass_rate: float, recall: float, false_alarm: float) -> float | None:
-    """Rogan and Gladen's correction. None for a verifier that is no better than chance."""
-    if recall <= false_alarm:
-        return None
-    return min(1.0, max(0.0, (pass_rate - (1 - recall)) / (recall - false_alarm)))
+def odds_behind(pass_rate: float, recall: float, false_alarm: float) -> Odds:
+    """By Rogan and Gladen's correction. A rate beyond the verifier's, as when it blocks the same wrong draft at
+    every retry, is put down to the verifier.
+    """
+    recall, false_alarm = max(recall, 1 - pass_rate), min(false_alarm, 1 - pass_rate)
+    return Odds((recall - (1 - pass_rate)) / (recall - false_alarm), recall, false_alarm)
 
 
 class Reviewed(NamedTuple):

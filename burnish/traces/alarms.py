@@ -28,7 +28,13 @@ class Alarm:
 
 def alarms_for(skill: str, recent: Sequence[Recent], totals: Mapping[int, Counts], before: int | None) -> list[Alarm]:
     """`totals` are by version, and `before` is the version that served before the latest."""
-    return [Alarm(kind, skill, message) for kind, message in _signs(recent, totals, before)] if recent else []
+    signs = _signs(recent, totals, before) if recent else ()
+    return unmeasured(skill, recent[:UNMEASURED_WINDOW]) + [Alarm(kind, skill, message) for kind, message in signs]
+
+
+def unmeasured(skill: str, last: Sequence[Recent]) -> list[Alarm]:
+    count = sum(request.reason == "unmeasured" for request in last)
+    return [Alarm("unmeasured", skill, f"{count} of the last {len(last)} requests could not be judged.")] * bool(count)
 
 
 def _signs(recent: Sequence[Recent], totals: Mapping[int, Counts], before: int | None) -> Iterator[tuple[Kind, str]]:
@@ -48,9 +54,6 @@ def _signs(recent: Sequence[Recent], totals: Mapping[int, Counts], before: int |
                 f"It rejected {_rate(late)} of the last {late[1]} first drafts, and {_rate(early)} before.",
             )
             break
-    last = recent[:UNMEASURED_WINDOW]
-    if count := sum(request.reason == "unmeasured" for request in last):
-        yield "unmeasured", f"{count} of the last {len(last)} requests could not be judged."
     if before is not None and _rose(totals[before], total, 10 * ALPHA):
         rates = f"{_rate(total)} of its first drafts rejected, against {_rate(totals[before])}"
         yield "worse_version", f"Version {version} has {rates} for version {before}."

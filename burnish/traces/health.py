@@ -3,14 +3,16 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from statistics import fmean
 from typing import TypeVar
 
 from burnish.ledger import Ledger
 from burnish.ledger.tallies import DAY, WHOLE, Queue, Tally
+from burnish.skills.pipeline import members_of
 from burnish.stats.intervals import all_pass
-from burnish.traces.alarms import RECENT, Alarm, alarms_for
+from burnish.traces.alarms import RECENT, UNMEASURED_WINDOW, Alarm, alarms_for, unmeasured
 
 K = TypeVar("K")
 
@@ -48,8 +50,8 @@ class Span(Period):
 class Health(Span):
     skill: str
     pass_hat_k: list[float]
-    """From k = 1, for the latest version, over the tasks that it got more than once. With none, only pass^1."""
-    repeated_tasks: int
+    """From k = 1, for the latest version, as far as half of its tasks came k times. Every k is of those same tasks."""
+    tasks: int
     alarms: list[Alarm]
     versions: dict[int, Span]
     """Imported traces are version 0."""
@@ -70,9 +72,9 @@ def status_of(ledger: Ledger, days: int) -> Status:
     tallies = {skill: ledger.tallies.of(skill) for skill in ledger.tallies.skills()}
     skills = [health_of(ledger, skill, days) for skill in tallies]
     return Status(
-        **vars(_rates([row for rows in tallies.values() for row in rows if row.check == WHOLE])),
+        **vars(_rates([row for rows in tallies.values() for row in rows if row.check == row.step == WHOLE])),
         pass_hat_k=skills[0].pass_hat_k if len(skills) == 1 else [],
-        alarms=[alarm for health in skills for alarm in health.alarms],
+        alarms=list(dict.fromkeys(alarm for health in skills for alarm in health.alarms)),
         skills=skills,
     )
 
@@ -84,16 +86,16 @@ def health_of(ledger: Ledger, skill: str, days: int) -> Health:
     recent = ledger.tallies.recent(skill, RECENT) if any(by_version) else []
     latest = recent[0].version if recent else 0
     versions = {n: _span(by_version[n], [queues[n]] if n in queues else []) for n in sorted(by_version)}
-    repeats = ledger.tallies.repeats(skill, latest)
-    rejection = versions[latest].rejection_rate if latest in versions else None
+    totals = {number: rejections(own) for number, own in by_version.items()}
+    chances, tasks = _pass_hat_k(ledger.tallies.repeats(skill, latest), *totals.get(latest, (0, 0)))
     served = [change.version for change in ledger.versions.history(skill) if change.action != "keep"]
     before = next((n for n in reversed(served) if n != latest and n in versions), None)
     return Health(
         **vars(_span(rows, queues.values())),
         skill=skill,
-        pass_hat_k=_pass_hat_k(repeats) if repeats else [] if rejection is None else [1 - rejection],
-        repeated_tasks=repeats.total(),
-        alarms=alarms_for(skill, recent, {n: rejections(own) for n, own in by_version.items()}, before),
+        pass_hat_k=chances,
+        tasks=tasks,
+        alarms=alarms_for(skill, recent, totals, before) + _alarms_of_steps(ledger, skill),
         versions=versions,
         days={
             datetime.fromtimestamp(day * DAY, UTC).date().isoformat(): _period(by_day[day])
@@ -102,18 +104,31 @@ def health_of(ledger: Ledger, skill: str, days: int) -> Health:
     )
 
 
-def rejections(rows: Iterable[Tally], attempt: int = 0) -> tuple[int, int]:
+def rejections(rows: Iterable[Tally], attempt: int = 0, step: str = "") -> tuple[int, int]:
     """How many drafts at that attempt failed, of those measured."""
-    marks = _marks([row for row in rows if row.check == WHOLE], lambda row: row.course[attempt : attempt + 1])
+    own = [row for row in rows if (row.step, row.check) == (step, WHOLE)]
+    marks = _marks(own, lambda row: row.course[attempt : attempt + 1])
     return marks["f"], marks["f"] + marks["p"]
 
 
-def _pass_hat_k(repeats: Counter[tuple[int, int]]) -> list[float]:
-    chances = []
-    for k in range(1, min(MOST_K, max(tries for _, tries in repeats)) + 1):
-        enough = {counts: tasks for counts, tasks in repeats.items() if counts[1] >= k}
-        chances.append(sum(all_pass(*counts, k) * tasks for counts, tasks in enough.items()) / sum(enough.values()))
-    return chances
+def _alarms_of_steps(ledger: Ledger, pipeline: str) -> list[Alarm]:
+    """A request's own trace ends at its first hold, and shows no outage after that."""
+    members = members_of(ledger.versions.live(pipeline))
+    return [alarm for skill in members for alarm in unmeasured(skill, ledger.tallies.recent(skill, UNMEASURED_WINDOW))]
+
+
+def _pass_hat_k(repeats: Counter[tuple[int, int]], failed: int, measured: int) -> tuple[list[float], int]:
+    """A few tasks that come often, such as a health check, must not speak for the rest."""
+    passes = measured - failed - sum(passed * tasks for (passed, _), tasks in repeats.items())
+    lone = measured - sum(tries * tasks for (_, tries), tasks in repeats.items())
+    every = repeats + Counter({(1, 1): passes, (0, 1): lone - passes})
+    for most in range(MOST_K if every else 0, 0, -1):
+        enough = Counter({counts: tasks for counts, tasks in every.items() if counts[1] >= most})
+        if 2 * enough.total() >= every.total():
+            return [
+                fmean([all_pass(*c, k) for c in enough], [*enough.values()]) for k in range(1, most + 1)
+            ], enough.total()
+    return [], 0
 
 
 def _grouped(rows: Iterable[Tally], key: Callable[[Tally], K]) -> dict[K, list[Tally]]:
@@ -136,10 +151,10 @@ def _share(part: int, whole: int) -> float | None:
 
 def _rates(rows: Sequence[Tally]) -> Rates:
     first, mended, held = Counter[str](), Counter[str](), Counter[bool]()
-    unmeasured = 0
+    unjudged = 0
     for (check, course, status), traces in _marks(rows, lambda row: (row.check, row.course, row.status)).items():
         first[course[:1]] += traces
-        unmeasured += traces * ("u" in course)
+        unjudged += traces * ("u" in course)
         if course[:1] == "f" and len(course) > 1:
             mended[course[-1]] += traces
         if status != "imported":
@@ -149,17 +164,19 @@ def _rates(rows: Sequence[Tally]) -> Rates:
         _share(first["f"], first["f"] + first["p"]),
         _share(mended["p"], mended["p"] + mended["f"]),
         _share(held[True], held.total()),
-        unmeasured,
+        unjudged,
     )
 
 
 def _period(rows: Sequence[Tally]) -> Period:
-    checks = _grouped(rows, lambda row: row.check)
-    whole = checks.pop(WHOLE, [])
-    costs = [row.cost for row in whole if row.status != "imported"]
+    checks = _grouped(rows, lambda row: ".".join(filter(None, (row.step, row.check))))
+    paid = [row for row in rows if row.check == WHOLE and row.status != "imported"]
+    rates, costs = _rates(checks.pop(WHOLE, [])), [row.cost for row in paid]
+    if steps := [row for row in paid if row.step]:
+        rates = replace(rates, unmeasured=_rates(steps).unmeasured)
     return Period(
-        **vars(_rates(whole)),
-        tokens=sum(row.tokens for row in whole),
+        **vars(rates),
+        tokens=sum(row.tokens for row in paid),
         cost=None if None in costs or not costs else sum(filter(None, costs)),
         checks={name: _rates(own) for name, own in sorted(checks.items())},
     )

@@ -1,25 +1,32 @@
-"""A request through a pipeline. Each step leaves a trace of its own, so a held request can go on from the ledger."""
+"""A request through a pipeline. Each step leaves a trace of its own, so a request can go on from the ledger."""
 
-import re
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import count
 from threading import Event
 
 from filelock import FileLock
 
 from burnish.agent.gate import new_trace_id, result_of, stop_if_misconfigured
 from burnish.agent.pipeline.steps import Pipeline
-from burnish.errors import InputError, RefusedError, describe
+from burnish.errors import RefusedError, StoppedError, describe
 from burnish.ledger import Ledger
 from burnish.ledger.redaction import redact
+from burnish.ledger.requests import PipelineRequest
+from burnish.ledger.traces import Review
 from burnish.models import Operation
-from burnish.records import Attempt, Case, Held, Shipped, Trace, total_by_role
+from burnish.records import Attempt, Case, Draft, Held, Shipped, Trace, Verdict, Within, total_by_role
 from burnish.skills.versions import VersionedSkill
 
+Advance = Callable[[int, list[str]], tuple[Trace, Review | None]]
+"""Given a step's position and the outputs before it, its trace and any review of that."""
 
-def request_of(trace_id: str) -> str | None:
-    """The id of the pipeline's request, given that of one of its steps."""
-    return found[1] if (found := re.fullmatch(r"([0-9a-f]{16})-\d+", trace_id)) else None
+
+def request_of(trace_id: str) -> str:
+    """A step's trace is named after its request."""
+    return trace_id.partition("-")[0]
 
 
 @dataclass(frozen=True)
@@ -29,59 +36,97 @@ class PipelineGate:
     ledger: Ledger
 
     def serve(self, case: Case, stopping: Event | None = None, *, more_to_come: bool = False) -> Shipped | Held:
-        try:
-            self.pipeline.next_case(case, [])
-        except Exception as error:
-            raise InputError(redact(f"The case '{case.id}' cannot be prepared. It raised {describe(error)}")) from None
-        name, live, started = new_trace_id(), self.skill.live(), time.time()
-        operations: list[Operation] = []
-        result, traces = self._walk(name, case, [], operations, stopping)
-        usage, reason = total_by_role(trace.usage for trace in traces), traces[-1].reason
-        whole = Trace(
-            name, self.skill.name, live.number, result.status, case, self._summary(traces), usage, started, reason
+        request = PipelineRequest(
+            new_trace_id(), self.skill.name, self.skill.live().number, self._shape, case, time.time()
         )
-        self.ledger.traces.add(whole, for_review=False)
+        operations: list[Operation] = []
+
+        def advance(at: int, outputs: list[str]) -> tuple[Trace, None]:
+            operations.append(Operation(f"{request.id}-{at + 1}", self.ledger.calls, stopping=stopping))
+            return self._run(request, outputs, operations[-1]), None
+
+        with self._alone(request):
+            self.ledger.requests.add(request)
+            result = self._walk(request, advance)
         if more_to_come:
             stop_if_misconfigured(operations[-1], case)
         return result
 
-    def resume(self, request: Trace) -> Shipped | Held:
-        """No step is run twice, so this may be asked again for the same result."""
-        locks = self.ledger.database.path.parent / "locks"
-        with FileLock(locks / f"{request.id}.lock"):
-            done: list[Trace] = []
-            while stored := self.ledger.traces.get(f"{request.id}-{len(done) + 1}"):
-                done.append(stored)
-            if [trace.skill for trace in done] != [step.gate.skill.name for step in self.pipeline.steps[: len(done)]]:
-                raise RefusedError(f"The steps of '{self.skill.name}' have changed since this request. Run it anew.")
-            return self._walk(request.id, request.case, done, [], None)[0]
+    def resume(self, request: PipelineRequest) -> Shipped | Held:
+        """No step that wrote a draft or called a tool is run twice, so this may be asked again for the same result."""
+        if request.steps != self._shape:
+            raise RefusedError(f"The steps of '{self.skill.name}' have changed since this request. Run it anew.")
 
-    def _walk(
-        self, name: str, case: Case, traces: list[Trace], operations: list[Operation], stopping: Event | None
-    ) -> tuple[Shipped | Held, list[Trace]]:
+        def advance(at: int, outputs: list[str]) -> tuple[Trace, Review | None]:
+            for again in count():
+                name = f"{request.id}-{at + 1}" + (f".{again}" if again else "")
+                if (trace := self.ledger.traces.get(name)) is None:
+                    break
+                if trace.reason == "unmeasured" and not (trace.last_draft or trace.attempts[-1].draft.calls):
+                    self.ledger.traces.decide(name, "rerun", None, "", "")
+                review = next(iter(self.ledger.traces.reviews(trace_id=name)), None)
+                if review is None or review.state != "rerun":
+                    return trace, review
+            return self._run(request, outputs, Operation(name, self.ledger.calls, resume=True)), None
+
+        with self._alone(request):
+            return self._walk(request, advance)
+
+    @property
+    def _shape(self) -> tuple[tuple[str, str], ...]:
+        return tuple((step.name, step.gate.skill.name) for step in self.pipeline.steps)
+
+    @contextmanager
+    def _alone(self, request: PipelineRequest) -> Iterator[None]:
+        path = self.ledger.database.path.parent / "locks" / request.id
+        with FileLock(path):
+            try:
+                yield
+            except (StoppedError, KeyboardInterrupt) as error:
+                error.add_note(f"The steps that ended are kept. Go on with: burnish resume {request.id}")
+                raise
+            finally:
+                path.unlink(missing_ok=True)
+
+    def _run(self, request: PipelineRequest, outputs: list[str], operation: Operation) -> Trace:
+        step, held = self.pipeline.steps[len(outputs)], None
+        try:
+            case = self.pipeline.next_case(request.case, outputs)
+        except Exception as error:
+            case, verdict = request.case, Verdict.unmeasured("prepare", redact(f"It raised {describe(error)}"))
+            held = Held("unmeasured", verdict, (Attempt(Draft(""), verdict),))
+        return step.gate.record(case, operation, Within(request.pipeline, request.version, request.id, step.name), held)
+
+    def _walk(self, request: PipelineRequest, advance: Advance) -> Shipped | Held:
         outputs: list[str] = []
+        traces: list[Trace] = []
         for at, step in enumerate(self.pipeline.steps):
-            if at == len(traces):
-                operations.append(Operation(f"{name}-{at + 1}", self.ledger.calls, stopping=stopping))
-                traces.append(step.gate.record(self.pipeline.next_case(case, outputs), operations[-1]))
-            attempts = tuple(tried for trace in traces[: at + 1] for tried in trace.attempts)
-            result = replace(result_of(traces[at]), attempts=attempts)
-            if isinstance(result, Shipped):
-                outputs.append(result.output)
-                continue
-            (review,) = self.ledger.traces.reviews(trace_id=result.trace_id)
-            if review.state == "rejected":
-                raise RefusedError(f"{review.reviewer} rejected the step '{step.name}', which ends this request.")
-            if review.output is None:
-                return replace(result, step=step.name), traces
-            outputs.append(review.output)
-        return Shipped(outputs[-1], result.verdict, attempts, name), traces
+            trace, review = advance(at, outputs)
+            traces.append(trace)
+            result = replace(result_of(trace), attempts=tuple(tried for done in traces for tried in done.attempts))
+            # The steps after a spot check have already built on the draft that it corrects.
+            if review and (review.state == "rejected" or (review.state == "edited" and trace.status == "shipped")):
+                raise RefusedError(f"{review.reviewer} {review.state} the step '{step.name}', which ends this request.")
+            if isinstance(result, Held) and not (review and review.output):
+                self._sum_up(request, traces)
+                return replace(result, step=step.name)
+            outputs.append(review.output if review and review.output else trace.last_draft)
+        self._sum_up(request, traces)
+        return Shipped(outputs[-1], result.verdict, result.attempts, request.id)
 
-    def _summary(self, traces: list[Trace]) -> tuple[Attempt, ...]:
-        """The first drafts, as a rollout would have them, and then how the request ended if it took retries."""
+    def _sum_up(self, request: PipelineRequest, traces: list[Trace]) -> None:
+        """At its first ending: the first drafts, as a rollout would have them, and the last if it took retries."""
+        if self.ledger.traces.get(request.id):
+            return
+        traces = traces[: next((at + 1 for at, trace in enumerate(traces) if trace.reason), None)]
         judges, cases = [step.gate.judge for step in self.pipeline.steps], [trace.case for trace in traces]
-        retried = next((at for at, trace in enumerate(traces) if len(trace.attempts) > 1), None)
-        ended = self.pipeline.joined(judges, cases, [trace.attempts[-1] for trace in traces])
-        if retried is None:
-            return (ended,)
-        return self.pipeline.joined(judges, cases, [trace.attempts[0] for trace in traces[: retried + 1]]), ended
+        tries = [[trace.attempts[-1] for trace in traces]]
+        if retried := next((at + 1 for at, trace in enumerate(traces) if len(trace.attempts) > 1), None):
+            tries.insert(0, [trace.attempts[0] for trace in traces[:retried]])
+        attempts = tuple(self.pipeline.joined(judges, cases, own) for own in tries)
+        told = traces[-1].status, request.case, attempts, total_by_role(trace.usage for trace in traces)
+        within = Within(request.pipeline, request.version, request.id, "")
+        whole = Trace(
+            request.id, request.pipeline, request.version, *told, request.started_at, traces[-1].reason, within
+        )
+        self.ledger.traces.add(whole, for_review=False)

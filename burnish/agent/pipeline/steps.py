@@ -95,10 +95,23 @@ class Pipeline:
         check = judge.checks.get(judge.owner(fault) or "")
         if check and check.offline and not (check.reads_steps or check.inheritable):
             return ""
-        origin = at
-        while origin and all(
-            judge.repeats_fault(fault, cases[at], text)
-            for text in (attempts[origin - 1].draft.output, cases[origin].prompt[-1].content)
-        ):
-            origin -= 1
+
+        def origin_of(here: int) -> int:
+            if judge.repeats_fault(fault, cases[at], cases[here].prompt[-1].content):
+                for feeder in self._feeders(here):
+                    if judge.repeats_fault(fault, cases[at], attempts[feeder].draft.output):
+                        return origin_of(feeder)
+            return here
+
+        origin = origin_of(at)
         return self.steps[origin].component((fault.actor if origin == at else "") or attempts[origin].draft.author)
+
+    def _feeders(self, at: int) -> list[int]:
+        """The steps whose outputs this one is given, the latest first."""
+        step = self.steps[at]
+        read = (
+            [before.name for before in self.steps[at - 1 : at]]
+            if step.template is None
+            else PLACEHOLDER.findall(step.template)
+        )
+        return [earlier for earlier in reversed(range(at)) if self.steps[earlier].name in (*read, *step.sources)]

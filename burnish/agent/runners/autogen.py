@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -51,12 +52,13 @@ class AutogenRunner(AgentRunner[AutogenSettings]):
         team = await team if inspect.isawaitable(team) else team
         if not hasattr(team, "run_stream"):
             raise RunnerError(f"{self.settings.team} gives {type(team).__name__}, and must give a team or an agent.")
-        members = list(_members(team))
+        members = list({id(member): member for member in _members(team)}.values())
         for member in members:
             if getattr(member, "_model_client", client) not in (client, None):
                 raise RunnerError(f"'{member.name}' has a model client of its own. Give it the one that it is passed.")
             if benches := getattr(member, "_workbench", None):
-                member._workbench = [BoundedWorkbench(bench, episode) for bench in benches]
+                member._workbench = [BoundedWorkbench(bench, member.name, client, episode) for bench in benches]
+                episode.tools += tuple([tool["name"] for bench in benches for tool in await bench.list_tools()])
         agents = {member.name: member for member in members if hasattr(member, "_system_messages")}
         for name, text in assigned(components, agents, "agent").items():
             agents[name]._system_messages = [SystemMessage(content=text)]
@@ -71,7 +73,8 @@ class _Team:
     def __init__(self, team: Any, handoffs: set[str], settings: AutogenSettings, episode: Episode) -> None:
         self._team, self._handoffs, self._settings, self._episode = team, handoffs, settings, episode
         self._last: Step | None = None
-        self._asked: dict[str, dict[str, Any]] = {}
+        self._asked: dict[str, str] = {}
+        self._ending = re.compile(rf"[*`]*{re.escape(settings.stop_word)}[*`.!\s]*\Z" if settings.stop_word else r"\Z")
 
     async def reply(self, turns: Sequence[Turn]) -> str:
         from autogen_agentchat.messages import HandoffMessage
@@ -87,7 +90,7 @@ class _Team:
                     self._episode.add(step)
                     self._last = step
                     if step.kind == "message" and not step.name and self._settings.output in (None, step.actor):
-                        answer = step.text.strip().removesuffix(self._settings.stop_word).strip() or answer
+                        answer = self._ending.sub("", step.text).strip() or answer
         finally:
             token.cancel()
         return answer
@@ -96,20 +99,26 @@ class _Team:
         from autogen_agentchat import messages
 
         if isinstance(event, messages.ToolCallRequestEvent):
-            self._asked |= {call.id: read_arguments(call.arguments) for call in event.content}
+            self._asked = {call.id: call.arguments for call in event.content}
         elif isinstance(event, messages.ToolCallExecutionEvent):
-            for result in (result for result in event.content if result.name not in self._handoffs):
-                arguments = self._asked.get(result.call_id, {})
-                yield Step("tool", event.source, result.content, result.name, arguments, error=bool(result.is_error))
+            for result in event.content:  # the workbench records the calls that reach a tool
+                if (
+                    result.name not in self._handoffs
+                    and result.content == f"Error: tool '{result.name}' not found in any workbench"
+                ):
+                    arguments = read_arguments(self._asked.get(result.call_id))
+                    yield Step("tool", event.source, result.content, result.name, arguments, error=True)
         elif isinstance(event, messages.BaseChatMessage | messages.ThoughtEvent):
             yield Step("message", event.source, event.to_text(), getattr(event, "target", ""))
 
 
 def _members(team: Any) -> Iterator[Any]:
-    """Teams may hold teams."""
+    """Teams may hold teams, and an agent's tool may be either."""
     yield team
-    for inner in filter(None, [*getattr(team, "_participants", ()), getattr(team, "_team", None)]):
-        yield from _members(inner)
+    tools = (tool for bench in getattr(team, "_workbench", None) or () for tool in getattr(bench, "_tools", ()))
+    inner = [*getattr(team, "_participants", ()), getattr(team, "_team", None)]
+    for member in filter(None, [*inner, *(getattr(tool, "_task_runner", None) for tool in tools)]):
+        yield from _members(member)
 
 
 class _Abandonable(ThreadPoolExecutor):

@@ -4,15 +4,18 @@ import asyncio
 import json
 import logging
 from collections.abc import AsyncIterator, Sequence
+from copy import deepcopy
 from typing import Any
 
 from autogen_core import FunctionCall
 from autogen_core.models import ChatCompletionClient, CreateResult, RequestUsage
 from autogen_core.tools import TextResultContent, ToolResult
 from dspy.lm15 import FunctionTool, Message
+from pydantic import BaseModel, ValidationError
 
-from burnish.agent.runners.episode import Episode
+from burnish.agent.runners.episode import Episode, FaultError
 from burnish.models import Model, Reply
+from burnish.records import Step
 
 logging.getLogger("autogen_core").addHandler(logging.NullHandler())  # it logs each stop that the draft reports
 
@@ -25,6 +28,8 @@ class Client(ChatCompletionClient):  # type: ignore[misc]
     def __init__(self, model: Model, episode: Episode) -> None:
         self._model, self._episode = model, episode
         self._read = self._written = 0
+        self.follows: dict[str, bool] = {}
+        """By a tool call's id, whether its reply holds an earlier call."""
         self._replies: dict[str, Any] = {}
         """By their tool calls. Some providers want such a message back just as they sent it."""
 
@@ -47,7 +52,13 @@ class Client(ChatCompletionClient):  # type: ignore[misc]
         self._read, self._written = self._read + usage.prompt_tokens, self._written + usage.completion_tokens
         text = Reply.of(response).text
         if not (calls := [FunctionCall(c.id, json.dumps(c.input), c.name) for c in response.tool_calls]):
+            try:
+                if isinstance(json_output, type) and issubclass(json_output, BaseModel):
+                    json_output.model_validate_json(text)
+            except ValidationError:
+                raise self._episode.end(FaultError("It is not in the form that the team reads.")) from None
             return CreateResult(finish_reason="stop", content=text, usage=usage, cached=False)
+        self.follows |= {call.id: at > 0 for at, call in enumerate(calls)}
         self._replies[repr(calls)] = response.message
         return CreateResult(
             finish_reason="function_calls", content=calls, usage=usage, cached=False, thought=text or None
@@ -89,15 +100,26 @@ class Client(ChatCompletionClient):  # type: ignore[misc]
 
 
 class BoundedWorkbench:
-    def __init__(self, inner: Any, episode: Episode) -> None:
-        self._inner, self._episode = inner, episode
+    def __init__(self, inner: Any, actor: str, client: Client, episode: Episode) -> None:
+        self._inner, self._actor, self._client, self._episode = inner, actor, client, episode
+        self._agents = {tool.name for tool in getattr(inner, "_tools", ()) if hasattr(tool, "_task_runner")}
         self.list_tools = inner.list_tools
 
-    async def call_tool(self, name: str, **call: Any) -> Any:
-        self._episode.check()
-        try:
-            result = await asyncio.wait_for(self._inner.call_tool(name, **call), self._episode.limits.tool_timeout)
-            text, failed = result.to_text(replace_image="[image]"), result.is_error
-        except TimeoutError:
-            text, failed = f"Error: {self._episode.no_result}", True
-        return ToolResult(name=name, result=[TextResultContent(content=self._episode.fitted(text))], is_error=failed)
+    async def call_tool(self, name: str, arguments: dict[str, Any], call_id: str, **others: Any) -> Any:
+        asked = Step(
+            "tool",
+            self._actor,
+            name=name,
+            inputs=deepcopy(arguments),
+            parallel=self._client.follows.get(call_id, False),
+        )
+        timeout = None if name in self._agents else self._episode.limits.tool_timeout
+        with self._episode.calling(asked) as answer:
+            try:
+                result = await asyncio.wait_for(
+                    self._inner.call_tool(name, arguments, call_id=call_id, **others), timeout
+                )
+                step = answer(result.to_text(replace_image="[image]"), result.is_error)
+            except TimeoutError:
+                step = answer(f"Error: {self._episode.no_result}", True)
+        return ToolResult(name=name, result=[TextResultContent(content=step.text)], is_error=step.error)

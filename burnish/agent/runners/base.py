@@ -1,12 +1,13 @@
 """What the runners of a workspace share."""
 
 import json
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
-from inspect import signature
+from inspect import iscoroutinefunction, signature
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -14,9 +15,10 @@ from burnish.agent.runner import Costs, with_retry_note
 from burnish.agent.runners import user
 from burnish.agent.runners.episode import Agent, Episode, TurnLimit, WatchedLimits
 from burnish.errors import RunnerError, suggestion
-from burnish.files.code import load_code
+from burnish.files.code import load_code, source_of
+from burnish.judges import Check
 from burnish.models import Caller, Model
-from burnish.records import Attempt, Case, Components, Draft, from_json, to_json
+from burnish.records import Attempt, Case, Components, Draft, digest, from_json, to_json
 from burnish.skills.document import BODY
 from burnish.skills.versions import VersionedSkill
 
@@ -95,12 +97,28 @@ class AgentRunner(ABC, Generic[S]):
 
     def describe(self) -> dict[str, Any]:
         """All that decides its drafts besides the models, for the fingerprint of evidence."""
-        return {**to_json(self.settings.model_dump()), "code": self._sources}
+        named = (self.around.eval_folder / word.removeprefix("{evals}/") for word in self.command_words)
+        own = [path for path in named if path.is_relative_to(self.around.root) and os.path.isfile(path)]  # noqa: PTH113
+        files = [digest(source_of(path).encode() if path.suffix == ".py" else path.read_bytes()) for path in own]
+        return {**to_json(self.settings.model_dump()), "code": self._sources + files}
+
+    @property
+    def command_words(self) -> list[str]:
+        """Of the programs that it starts. Some may name the user's files."""
+        return []
+
+    def require_fit(self, checks: Iterable[Check]) -> None:
+        """Refuses a check that could never fail with this runner."""
 
     def load(self, reference: str) -> Callable[..., Any]:
         code = load_code(reference, self.around.eval_folder)
         self._sources.append(code.digest)
         return code.call
+
+
+def call_tool(tool: Any, arguments: dict[str, Any]) -> Any:
+    """A `dspy.Tool`'s result, or the coroutine that gives it."""
+    return tool.acall(**arguments) if iscoroutinefunction(tool.func) else tool(**arguments)
 
 
 def with_case(build: Callable[..., Any], case: Case, *given: Any) -> Any:

@@ -6,11 +6,11 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -19,13 +19,15 @@ from burnish.agent.runners.episode import POLL_SECONDS, Agent, Episode, FaultErr
 from burnish.agent.runners.programs import Command, environment, executable, last_words
 from burnish.errors import InputError, RunnerError
 from burnish.files.trajectories import read_report
+from burnish.judges import Check
 from burnish.judges.tools import Names
-from burnish.records import Case, Components, Step, Turn, Usage, digest
+from burnish.records import Case, Components, Step, Turn, Usage
 from burnish.records.cases import turns_as_text
 
 MOST_OUTPUT_BYTES = 32_000_000
 
 _PLACEHOLDER = re.compile(r"\{(input|skill|skill_name|folder|evals)\}")
+_OUT_OF_TURNS = re.compile(r'"subtype":\s*"error_max_turns"')
 _INPUT_ALONE = re.compile(r"(--?[\w-]+=)?\{input\}")
 
 
@@ -65,10 +67,15 @@ class CommandRunner(AgentRunner[CommandSettings]):
             places = {"folder": folder, "skill": str(copy / "SKILL.md"), "skill_name": skill.name}
             yield partial(self._reply, places | {"evals": str(self.around.eval_folder)}, episode)
 
-    def describe(self) -> dict[str, Any]:
-        named = (self.around.eval_folder / word.removeprefix("{evals}/") for word in self.settings.command)
-        own = [path for path in named if path.is_relative_to(self.around.root) and os.path.isfile(path)]  # noqa: PTH113
-        return super().describe() | {"code": [digest(path.read_bytes()) for path in own]}
+    @property
+    def command_words(self) -> list[str]:
+        return list(self.settings.command)
+
+    def require_fit(self, checks: Iterable[Check]) -> None:
+        if self.settings.output == "text" and (blind := next((c.label for c in checks if c.needs_calls), None)):
+            raise InputError(
+                f"the check '{blind}' needs the agent's steps. Have it print them, with `output: trajectory`."
+            )
 
     def _reply(self, places: dict[str, str], episode: Episode, turns: Sequence[Turn]) -> str:
         said = turns_as_text(turns)
@@ -112,7 +119,12 @@ def _run(words: list[str], folder: str, given: dict[str, str], stdin: str, episo
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
-        if process.returncode:
-            raise RunnerError(f"The command exited with {process.returncode}. {last_words(log)}".strip())
         out.seek(0)
-        return out.read().decode(errors="replace")
+        text = out.read().decode(errors="replace")
+        if _OUT_OF_TURNS.search(text.rstrip().rpartition("\n")[2]):
+            raise FaultError("It reached its own limit of turns with no answer.")
+        if process.returncode:
+            raise RunnerError(
+                f"The command exited with {process.returncode}. {last_words(log) or last_words(out)}".strip()
+            )
+        return text

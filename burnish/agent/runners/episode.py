@@ -61,6 +61,7 @@ class Episode:
         self.steps: list[Step] = []
         self.usage: Usage | None = None
         """What an outside agent says that it used."""
+        self.tools: tuple[str, ...] = ()
         self._calls: list[Call] = []
         self._caller = caller.at(tab=self._calls)
         self._ending: BaseException | None = None
@@ -172,24 +173,38 @@ class Episode:
     def no_result(self) -> str:
         return f"no result came in {self.limits.tool_timeout:g} s"
 
-    def use(self, name: str, arguments: dict[str, Any], work: Callable[[], Any]) -> tuple[Step, Any]:
-        """A tool call as a step, whatever the tool does, and the value that it returned."""
+    @contextmanager
+    def calling(self, call: Step) -> Iterator[Callable[[str, bool], Step]]:
+        """Gives a function that takes the result, and whether it is an error.
+
+        The call is recorded before it is made, since it may act even if the run ends first.
+        """
         self.check()
         if self._taken >= self.limits.max_steps:
             raise self.end(self._too_many_steps())
-        started, value, failed = time.monotonic(), None, False
-        try:
-            text = as_text(value := self.beside_tools(work))
-        except (Exception, SystemExit) as error:
-            if isinstance(error, RunnerError):
-                self.end(error)
-            text, failed = f"Error: {describe(error)}", True
-        seconds = round(time.monotonic() - started, 4)
-        step = Step("tool", "", self.fitted(text), name, arguments, error=failed, seconds=seconds)
+        at, started = len(self.steps), time.monotonic()
         self._taken += 1
-        self.steps.append(step)  # it may have acted, so it is recorded even if the run is over
+        self.steps.append(replace(call, text="Error: the run ended before a result came.", error=True))
+
+        def answer(text: str, failed: bool) -> Step:
+            seconds = round(time.monotonic() - started, 4)
+            self.steps[at] = replace(call, text=self.fitted(text), error=failed, seconds=seconds)
+            return self.steps[at]
+
+        yield answer
         self._check_limits()
-        return step, value if step.text == text else step.text
+
+    def use(self, call: Step, work: Callable[[], Any]) -> tuple[Step, Any]:
+        """The call with its result, whatever the tool does, and the value that it returned."""
+        with self.calling(call) as answer:
+            try:
+                text = as_text(value := self.beside_tools(work))
+            except (Exception, SystemExit) as error:
+                if isinstance(error, RunnerError):
+                    self.end(error)
+                return answer(f"Error: {describe(error)}", True), None
+            step = answer(text, False)
+            return step, value if step.text == text else step.text
 
     def _act(
         self, session: AbstractContextManager[Agent], talk: Callable[[Agent], str], outcome: Future[Draft]
@@ -218,7 +233,7 @@ class Episode:
         return FaultError(f"It was stopped after {self.limits.max_steps} steps with no answer.")
 
     def _draft(self, output: str, fault: str | None) -> Draft:
-        return Draft(output, tuple(self.steps), fault, self.usage, round(self.seconds, 4))
+        return Draft(output, tuple(self.steps), fault, self.usage, round(self.seconds, 4), self.tools)
 
     def _ended_by(self, ending: BaseException) -> Draft:
         if isinstance(ending, FaultError):

@@ -4,8 +4,9 @@ from typing import Any
 
 import dspy
 
+from burnish.agent.runners.base import call_tool
 from burnish.agent.runners.episode import Episode
-from burnish.records import to_json
+from burnish.records import Step, to_json
 
 
 class _Guarded(dspy.Tool):  # type: ignore[misc]
@@ -13,26 +14,31 @@ class _Guarded(dspy.Tool):  # type: ignore[misc]
         """The tool inside checks the arguments, so that a call with wrong ones is recorded too."""
         return self.func(**arguments)
 
+    async def acall(self, **arguments: Any) -> Any:
+        return self.func(**arguments)
+
 
 def guard_tools(program: Any, episode: Episode) -> None:
-    def guarded(tool: Any) -> Any:
-        if not isinstance(tool, dspy.Tool) or tool.name == "submit":
-            return tool
+    def guarded(held: Any, batches: bool) -> Any:
+        if type(held) is dict and any(isinstance(item, dspy.Tool) for item in held.values()):
+            return {key: guarded(item, batches) for key, item in held.items()}
+        if type(held) in (list, tuple) and any(isinstance(item, dspy.Tool) for item in held):
+            return type(held)(guarded(item, batches) for item in held)
+        if not isinstance(held, dspy.Tool) or held.name == "submit":
+            return held
 
         def call(**arguments: Any) -> Any:
-            with dspy.context(allow_tool_async_sync_conversion=True):
-                step, value = episode.use(tool.name, to_json(arguments), lambda: tool(**arguments))
+            parallel = batches and episode.steps[-1].kind == "tool"
+            asked = Step("tool", name=held.name, inputs=to_json(arguments), parallel=parallel)
+            step, value = episode.use(asked, lambda: call_tool(held, arguments))
             if step.error:
                 raise RuntimeError(step.text)
             return value
 
-        return _Guarded(call, tool.name, tool.desc or "", tool.args, tool.arg_types)
+        episode.tools += (held.name,)
+        return _Guarded(call, held.name, held.desc or "", held.args, held.arg_types)
 
     for _, module in program.named_sub_modules():
-        for name, value in list(vars(module).items()):
-            if isinstance(value, dspy.Tool):
-                setattr(module, name, guarded(value))
-            elif isinstance(value, dict) and any(isinstance(item, dspy.Tool) for item in value.values()):
-                setattr(module, name, {key: guarded(item) for key, item in value.items()})
-            elif isinstance(value, list) and any(isinstance(item, dspy.Tool) for item in value):
-                setattr(module, name, [guarded(item) for item in value])
+        vars(module).update(
+            {name: guarded(held, isinstance(module, dspy.ReAct)) for name, held in vars(module).items()}
+        )

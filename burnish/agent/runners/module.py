@@ -1,5 +1,6 @@
 """The user's own DSPy program. The skill's components are its predictors' instructions."""
 
+import asyncio
 import inspect
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -60,7 +61,7 @@ class ModuleRunner(AgentRunner[ModuleSettings]):
 
         inputs, routes = self._inputs(program, case, turns), Routes(episode.complete, self._writers, self.model)
         try:
-            draft = run_program(program, lambda: program(**inputs), routes, self.settings.output, note)
+            draft = run_program(program, partial(_call, program, inputs), routes, self.settings.output, note)
         except InputError as error:
             raise RunnerError(str(error).replace("Judge(..., output=...)", "the runner's `output`")) from None
         if draft.fault:
@@ -70,7 +71,9 @@ class ModuleRunner(AgentRunner[ModuleSettings]):
 
     def _inputs(self, program: Any, case: Case, turns: Sequence[Turn]) -> dict[str, Any]:
         """A parameter that is named after a field of the case gets that field."""
-        parameters = inspect.signature(inspect.getattr_static(program, "forward")).parameters.values()
+        parameters = inspect.signature(
+            getattr(type(program), "forward", None) or type(program).aforward
+        ).parameters.values()
         names = [p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)][1:]
         names = names or list(getattr(program, "signature", program.predictors()[0].signature).input_fields)
         if (first := self.settings.input or names[0]) not in names:
@@ -80,3 +83,7 @@ class ModuleRunner(AgentRunner[ModuleSettings]):
             inputs["sources"] = [source.text for source in case.sources]
             turns = [*case.turns, *turns[len(case.turns) :]]
         return inputs | {first: turns_as_text(turns)}
+
+
+def _call(program: Any, inputs: dict[str, Any]) -> Any:
+    return program(**inputs) if hasattr(type(program), "forward") else asyncio.run(program.acall(**inputs))

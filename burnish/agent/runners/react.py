@@ -7,12 +7,13 @@ import inspect
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from copy import deepcopy
 from functools import partial
 from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
-from burnish.agent.runners.base import AgentRunner, Surroundings, body_of, with_case
+from burnish.agent.runners.base import AgentRunner, Surroundings, body_of, call_tool, with_case
 from burnish.agent.runners.episode import Agent, Episode, WatchedLimits
 from burnish.agent.runners.mcp import McpServer, McpSettings, Tool
 from burnish.errors import RunnerError, suggestion
@@ -41,6 +42,10 @@ class ReactRunner(AgentRunner[ReactSettings]):
         self._python = [self.load(reference) for reference in settings.tools]
         self._servers = [McpServer(server, around.eval_folder, settings.tool_timeout) for server in settings.mcp]
 
+    @property
+    def command_words(self) -> list[str]:
+        return [word for server in self.settings.mcp for word in server.command or ()]
+
     @contextmanager
     def session(self, components: Components, case: Case, episode: Episode) -> Iterator[Agent]:
         with ExitStack() as stack:
@@ -48,6 +53,7 @@ class ReactRunner(AgentRunner[ReactSettings]):
             tools += [tool for server in self._servers for tool in stack.enter_context(server.tools())]
             if twice := [name for name, count in Counter(tool.schema.name for tool in tools).items() if count > 1]:
                 raise RunnerError(f"Two tools are named '{twice[0]}'.")
+            episode.tools = tuple(tool.schema.name for tool in tools)
             yield partial(self._reply, body_of(components), {tool.schema.name: tool for tool in tools}, episode, [])
 
     def _reply(
@@ -65,19 +71,17 @@ class ReactRunner(AgentRunner[ReactSettings]):
             if not response.tool_calls:
                 return text
             results = []
-            for call in response.tool_calls:
-                step, _ = episode.use(call.name, dict(call.input), partial(_call, tools, call.name, dict(call.input)))
+            for at, call in enumerate(response.tool_calls):
+                asked = Step("tool", name=call.name, inputs=dict(call.input), parallel=at > 0)
+                step, _ = episode.use(asked, partial(_call, tools, call.name, deepcopy(asked.inputs)))
                 results += Message.tool(call.id, step.text or "(no output)", is_error=step.error).parts
             messages.append(Message.tool(results))
 
 
 def _call(tools: dict[str, Tool], name: str, arguments: dict[str, Any]) -> Any:
-    import dspy
-
     if name not in tools:
         raise LookupError(f"there is no tool '{name}'. {suggestion(name, tools)}")
-    with dspy.context(allow_tool_async_sync_conversion=True):
-        return tools[name].call(arguments)
+    return tools[name].call(arguments)
 
 
 def _tools_of(code: Callable[..., Any], case: Case) -> list[Tool]:
@@ -88,4 +92,4 @@ def _tools_of(code: Callable[..., Any], case: Case) -> list[Tool]:
         owner = with_case(code, case)
         functions = [getattr(owner, name) for name, _ in inspect.getmembers(code, inspect.isroutine) if name[0] != "_"]
     tools = [function if isinstance(function, dspy.Tool) else dspy.Tool(function) for function in functions]
-    return [Tool(tool.as_function_tool(), partial(lambda tool, arguments: tool(**arguments), tool)) for tool in tools]
+    return [Tool(tool.as_function_tool(), partial(call_tool, tool)) for tool in tools]

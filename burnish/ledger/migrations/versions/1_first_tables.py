@@ -36,7 +36,7 @@ def upgrade() -> None:
         _key("number", Integer),
         *_required(Integer, "version"),
         *_required(Double, "started_at"),
-        *_optional(Text, "reason"),
+        *_optional(Text, "reason", "within"),
         *_required(Text, "id", "skill", "status", "first_verdict", "task", "usage", "case", "attempts"),
         UniqueConstraint("id"),
     )
@@ -44,7 +44,7 @@ def upgrade() -> None:
         "tallies",
         _key("skill"),
         *(_key(name, Integer) for name in ("version", "day")),
-        *map(_key, ("check", "course", "status")),
+        *map(_key, ("step", "check", "course", "status")),
         *_required(Integer, "traces"),
         *_required(BigInteger, "tokens"),
         *_optional(Double, "cost"),
@@ -55,9 +55,11 @@ def upgrade() -> None:
         *_required(Text, "skill", "state"),
         *_required(Integer, "version"),
         *_required(Double, "queued_at"),
-        *_optional(Text, "output", "reviewer", "note"),
+        *_optional(Text, "output", "reviewer", "note", "pipeline"),
+        *_optional(Integer, "pipeline_version"),
         *_optional(Double, "decided_at"),
     )
+    op.create_table("requests", _key("id"), *_required(Text, "request"))
     op.create_table(
         "versions",
         _key("skill"),
@@ -99,6 +101,7 @@ def upgrade() -> None:
     op.create_index("ix_traces_skill", "traces", ["skill", "number"])
     op.create_index("ix_traces_task", "traces", ["skill", "version", "task", "first_verdict"])
     op.create_index("ix_reviews_queue", "reviews", ["skill", "state", "version", "queued_at"])
+    op.create_index("ix_reviews_pipeline", "reviews", ["pipeline", "state", "pipeline_version", "queued_at"])
     op.create_index("ix_runs_parent", "runs", ["parent"])
     for table, column in (("calls", "operation"), ("changes", "skill"), ("runs", "skill")):
         op.create_index(f"ix_{table}_{column}", table, [column])

@@ -1,0 +1,35 @@
+"""What a pipeline was asked. Its steps' traces say how far it got."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import insert, select
+
+from burnish.ledger.database import Database
+from burnish.ledger.schema import requests
+from burnish.records import Case, from_json
+
+_INSERT = insert(requests)
+
+
+@dataclass(frozen=True)
+class PipelineRequest:
+    id: str
+    pipeline: str
+    version: int
+    steps: tuple[tuple[str, str], ...]
+    """Each one's name and skill."""
+    case: Case
+    started_at: float
+
+
+class Requests:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, request: PipelineRequest) -> None:
+        with self._database.write() as connection:
+            connection.execute(_INSERT, {"id": request.id, "request": request})
+
+    def get(self, request_id: str) -> PipelineRequest | None:
+        rows = self._database.rows(select(requests).where(requests.c.id == request_id))
+        return next((from_json(PipelineRequest, row.request) for row in rows), None)
