@@ -7,10 +7,11 @@ import tempfile
 import time
 from itertools import count
 from pathlib import Path
+from statistics import median
 
 import burnish
 from benchmarks.harness import BURNISH, model_process, row, table, timed
-from tests import world
+from tests import shop, world
 from tests.world import INPUT, SKILL
 
 SIZES = (50, 5000)
@@ -28,6 +29,10 @@ def operations(root, size):
         {"input": world.venue(n), "output": f"Venue{n} is a charming place.", "label": n % 3 > 0} for n in range(size)
     )
     rows.write_text(world.as_lines(outputs))
+    runs, talk = root / "runs.jsonl", [{"role": role, "content": INPUT * 8} for role in ("user", "assistant")] * 10
+    runs.write_text(
+        world.as_lines({"task_id": n // 4, "trial": n % 4, "reward": n % 2, "traj": talk} for n in range(size))
+    )
     return {
         "`run --input`": (["run", SKILL, "--input", INPUT], lambda w: w.run(SKILL, INPUT)),
         "`run --cases`": (["run", SKILL, "--cases", cases], lambda w: w.run_batch(SKILL, cases)),
@@ -35,6 +40,10 @@ def operations(root, size):
         "`score`": (["score", SKILL, rows], lambda w: list(w.score(SKILL, rows))),
         "`calibrate`": (["calibrate", SKILL, "--labels", rows], lambda w: w.calibrate(SKILL, rows)),
         "`eval`": (["eval", SKILL], lambda w: w.eval(SKILL)),
+        "`eval --repeats 5`": (["eval", SKILL, "--repeats", 5], lambda w: w.eval(SKILL, repeats=5)),
+        "`status`": (["status"], lambda w: w.status()),
+        "`plan --from-traces`": (["plan", "--from-traces", SKILL], lambda w: w.plan(SKILL)),
+        "`import`": (["import", runs, "--skill", "other"], lambda w: w.import_traces(runs, "other")),
         "`evolve --dry-run`": (["evolve", SKILL, "--budget", size, "--dry-run"], lambda w: w.dry_run(SKILL, size)),
         "`evolve`": (["evolve", SKILL, "--budget", size], lambda w: w.evolve(SKILL, size)),
         "`diff`": (["diff", SKILL], lambda w: w.diff(SKILL)),
@@ -71,6 +80,29 @@ def content_checks():
         row(f"`{check['kind']}`", *times)
 
 
+def runners(scratch):
+    """One request with one tool call, after the first."""
+    kinds = {
+        "`react`, Python tools": {"kind": "react", "tools": "tools.py:Shop"},
+        "`react`, an MCP server kept open": {"kind": "react", "mcp": [shop.MCP | {"keep_open": True}]},
+        "`react`, a new MCP server": {"kind": "react", "mcp": [shop.MCP]},
+        "`autogen`": {"kind": "autogen", "team": "team.py:clerk"},
+        "`command`, a Python script": shop.COMMAND,
+    }
+    table("Runner", "A request, ms")
+    with model_process(shop.agent) as url:
+        for number, (name, runner) in enumerate(kinds.items()):
+            workspace, times = (
+                burnish.Workspace(world.build(scratch / f"runner{number}", url, **shop.settings(runner))),
+                [],
+            )
+            for case in shop.cases()[:11]:
+                started = time.perf_counter()
+                assert len(shop.calls_of(workspace.run(SKILL, case))) == 1
+                times.append(time.perf_counter() - started)
+            row(name, f"{1000 * median(times[1:]):,.0f}")
+
+
 def main():
     with tempfile.TemporaryDirectory() as scratch, model_process(world.Models()) as url:
         burnish.Workspace(world.build(Path(scratch, "warm"), url)).evolve(SKILL, 50)  # Python's imports are not timed
@@ -79,6 +111,8 @@ def main():
     for (name, *few), (_, *many) in zip(small, large, strict=True):
         row(name, *few, *many)
     content_checks()
+    with tempfile.TemporaryDirectory() as scratch:
+        runners(Path(scratch))
 
 
 if __name__ == "__main__":

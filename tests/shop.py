@@ -1,6 +1,7 @@
 """A help desk with tools, and a stand-in agent that confirms before it cancels only when it is told to."""
 
 import re
+import sys
 
 from tests.server import call
 
@@ -73,6 +74,60 @@ def dies() -> str:
 
 server.run()
 """
+AGENT = """
+import json, sys
+said, skill = sys.stdin.read(), open("skills/blurb/SKILL.md").read()
+order = int(said.split()[-1].strip("."))
+print(json.dumps({"type": "system", "subtype": "init"}))
+for name in ["confirm"] * ("Call `confirm`" in skill) + ["cancel"]:
+    use = {"type": "tool_use", "id": name, "name": name, "input": {"order": order}}
+    result = {"type": "tool_result", "tool_use_id": name, "content": "ok"}
+    print(json.dumps({"type": "assistant", "message": {"role": "assistant", "content": [use]}}))
+    print(json.dumps({"type": "user", "message": {"role": "user", "content": [result]}}))
+print(json.dumps({"type": "user", "message": {"role": "user", "content": "Text that the agent injects."}}))
+print(json.dumps({"type": "result", "result": "It is cancelled.", "usage": {"input_tokens": 7, "output_tokens": 2}}))
+"""
+TEAM = """
+import time
+from autogen_agentchat.agents import AssistantAgent
+from autogen_agentchat.conditions import HandoffTermination, TextMentionTermination
+from autogen_agentchat.teams import RoundRobinGroupChat, Swarm
+from autogen_agentchat.tools import AgentTool
+
+def confirm(order: int) -> str:
+    return "it may be cancelled"
+
+def cancel(order: int) -> str:
+    return "cancelled"
+
+def hangs() -> str:
+    time.sleep(600)
+
+def floods() -> str:
+    return "x" * 3_000_000
+
+def raises() -> str:
+    raise ValueError("closed")
+
+def swarm(client):
+    triage = AssistantAgent("triage", client, handoffs=["clerk", "user"], tools=[cancel])
+    ending = TextMentionTermination("TERMINATE") | HandoffTermination("user")
+    return Swarm([triage, clerk(client)], termination_condition=ending)
+
+def endless(client):
+    return RoundRobinGroupChat([AssistantAgent(name, client) for name in ("triage", "clerk")])
+
+def boss(client):
+    return AssistantAgent("triage", client, tools=[AgentTool(clerk(client))], max_tool_iterations=5)
+
+def clerk(client):
+    return AssistantAgent("clerk", client, tools=[confirm, cancel], max_tool_iterations=5)
+
+def lone(client):
+    return AssistantAgent("clerk", client, tools=[hangs, floods, raises], max_tool_iterations=5)
+"""
+MCP = {"command": [sys.executable, "server.py"]}
+COMMAND = {"kind": "command", "command": [sys.executable, "-S", "{evals}/agent.py"], "output": "trajectory"}
 
 
 def cases(train=8, val=6, test=10):
@@ -84,7 +139,7 @@ CASE = cases()[0]
 
 
 def settings(runner, **others):
-    files = {"tools.py": TOOLS, "server.py": SERVER} | others.pop("files", {})
+    files = {"tools.py": TOOLS, "server.py": SERVER, "agent.py": AGENT, "team.py": TEAM} | others.pop("files", {})
     return {
         "body": BODY,
         "checks": CHECKS,

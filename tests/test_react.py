@@ -7,11 +7,10 @@ from burnish import InputError, RefusedError
 from burnish.errors import StoppedError
 from tests import shop, world
 from tests.server import Answer, call
-from tests.shop import CASE, calls_of
+from tests.shop import CASE, MCP, calls_of
 from tests.world import SKILL
 
 REACT = {"kind": "react", "tools": ["tools.py:Shop"]}
-MCP = {"command": [sys.executable, "server.py"]}
 
 
 @pytest.fixture

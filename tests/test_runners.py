@@ -13,19 +13,6 @@ from tests.server import Answer, call
 from tests.shop import CASE, calls_of
 from tests.world import SKILL
 
-AGENT = """
-import json, sys
-said, skill = sys.stdin.read(), open("skills/blurb/SKILL.md").read()
-order = int(said.split()[-1].strip("."))
-print(json.dumps({"type": "system", "subtype": "init"}))
-for name in ["confirm"] * ("Call `confirm`" in skill) + ["cancel"]:
-    use = {"type": "tool_use", "id": name, "name": name, "input": {"order": order}}
-    result = {"type": "tool_result", "tool_use_id": name, "content": "ok"}
-    print(json.dumps({"type": "assistant", "message": {"role": "assistant", "content": [use]}}))
-    print(json.dumps({"type": "user", "message": {"role": "user", "content": [result]}}))
-print(json.dumps({"type": "user", "message": {"role": "user", "content": "Text that the agent injects."}}))
-print(json.dumps({"type": "result", "result": "It is cancelled.", "usage": {"input_tokens": 7, "output_tokens": 2}}))
-"""
 PROGRAM = """
 import time
 import dspy
@@ -54,44 +41,6 @@ class Stuck(dspy.Predict):
     def forward(self, request):
         time.sleep(3)
 """
-TEAM = """
-import time
-from autogen_agentchat.agents import AssistantAgent
-from autogen_agentchat.conditions import HandoffTermination, TextMentionTermination
-from autogen_agentchat.teams import RoundRobinGroupChat, Swarm
-from autogen_agentchat.tools import AgentTool
-
-def confirm(order: int) -> str:
-    return "it may be cancelled"
-
-def cancel(order: int) -> str:
-    return "cancelled"
-
-def hangs() -> str:
-    time.sleep(600)
-
-def floods() -> str:
-    return "x" * 3_000_000
-
-def raises() -> str:
-    raise ValueError("closed")
-
-def swarm(client):
-    triage = AssistantAgent("triage", client, handoffs=["clerk", "user"], tools=[cancel])
-    clerk = AssistantAgent("clerk", client, tools=[confirm, cancel], max_tool_iterations=5)
-    ending = TextMentionTermination("TERMINATE") | HandoffTermination("user")
-    return Swarm([triage, clerk], termination_condition=ending)
-
-def endless(client):
-    return RoundRobinGroupChat([AssistantAgent(name, client) for name in ("triage", "clerk")])
-
-def boss(client):
-    clerk = AssistantAgent("clerk", client, tools=[confirm, cancel], max_tool_iterations=5)
-    return AssistantAgent("triage", client, tools=[AgentTool(clerk)], max_tool_iterations=5)
-
-def lone(client):
-    return AssistantAgent("clerk", client, tools=[hangs, floods, raises], max_tool_iterations=5)
-"""
 ROLES = "<!-- burnish:component triage -->\nRoute the request.\n<!-- burnish:component clerk -->\nDo the work.\n"
 
 
@@ -102,8 +51,7 @@ def script(code, *words, **runner):
 
 
 def test_an_outside_agent_is_graded_and_evolved_on_a_copy_of_the_skill(make):
-    runner = {"kind": "command", "command": [sys.executable, "-S", "{evals}/agent.py"], "output": "trajectory"}
-    workspace = make(**shop.settings(runner, files={"agent.py": AGENT}))
+    workspace = make(**shop.settings(shop.COMMAND))
     held = workspace.run(SKILL, CASE)
     assert (held.reason, [step.call for step in calls_of(held)]) == ("failed", ['cancel({"order": 100})'])
     assert held.attempts[0].draft.usage.tokens == 9
@@ -214,9 +162,7 @@ def test_a_program_that_hangs_fails_and_one_that_does_not_fit_is_unmeasured(make
 
 
 def team(name, body=ROLES, checks=shop.CHECKS, **runner):
-    return shop.settings(
-        {"kind": "autogen", "team": f"team.py:{name}", **runner}, files={"team.py": TEAM}, body=body, checks=checks
-    )
+    return shop.settings({"kind": "autogen", "team": f"team.py:{name}", **runner}, body=body, checks=checks)
 
 
 def members(request):

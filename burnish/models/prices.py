@@ -1,11 +1,16 @@
 """What a reply cost. An unknown price is None, never zero."""
 
+from functools import lru_cache
 from typing import Any
 
+from dspy.clients import costs
 from dspy.clients.backend_selection import select_backend
-from dspy.clients.costs import estimate_cost
 
 from burnish.models.spec import ModelSpec
+
+# For a model that its table lacks, DSPy reads all of the table twice at every call, which doubles a request's CPU.
+_model_info = lru_cache(256)(costs.model_info)
+costs.model_info = lambda *names, **options: dict(_model_info(*names, **options))  # it edits what it gets
 
 
 def cost_of(response: Any, lm: Any, spec: ModelSpec) -> float | None:
@@ -17,7 +22,9 @@ def cost_of(response: Any, lm: Any, spec: ModelSpec) -> float | None:
     if not isinstance(lm.engine, str) or (spec.server and spec.model.startswith("openai/")):
         return None  # someone else's server charges its own prices, whatever the model is called
     if (route := select_backend(lm)).native:  # DSPy ships LiteLLM's table, which spares a five-second import
-        cost, _ = estimate_cost(response, provider=route.resolution.provider, requested_model=route.resolution.model)
+        cost, _ = costs.estimate_cost(
+            response, provider=route.resolution.provider, requested_model=route.resolution.model
+        )
         return None if cost is None else float(cost)
     import litellm
 
