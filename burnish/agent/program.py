@@ -84,6 +84,7 @@ class Routes:
     def __init__(self, complete: Callable[[Model, Any], Any], writers: Writers, default: Model | None = None) -> None:
         self.failure: Exception | None = None
         self.cut_off = False
+        self._routed: list[Any] = []
         self._send, self._writers, self._default = complete, writers, default
 
     @property
@@ -91,10 +92,11 @@ class Routes:
         return self._route(self._default) if self._default else self.of(dspy.settings.lm)
 
     def of(self, lm: Any) -> Any:
-        return lm if lm is None or getattr(lm.engine, "metered", False) else self._route(self._writers.of(lm))
+        return lm if lm is None or any(lm is own for own in self._routed) else self._route(self._writers.of(lm))
 
     def _route(self, model: Model) -> Any:
-        return routed_lm(model, partial(self._complete, model))
+        self._routed.append(routed_lm(model, partial(self._complete, model)))
+        return self._routed[-1]
 
     def _complete(self, model: Model, request: Any) -> Any:
         try:

@@ -61,9 +61,9 @@ def _tool_steps(prediction: Any) -> tuple[Step, ...]:
     steps = []
     for event in getattr(prediction.get("history"), "messages", ()):
         if results := getattr(batch := event.get("tool_calls"), "tool_call_results", None):
-            for call, result in zip(batch.tool_calls, results.tool_call_results, strict=True):
+            for at, (call, result) in enumerate(zip(batch.tool_calls, results.tool_call_results, strict=True)):
                 told = as_text(result.value), call.name, to_json(call.args or {})
-                steps.append(Step("tool", "", *told, error=bool(result.is_error)))
+                steps.append(Step("tool", "", *told, error=bool(result.is_error), parallel=at > 0))
     return tuple(step for step in steps if step.name != "submit")
 
 

@@ -96,6 +96,11 @@ class Judge:
     def prepares(self) -> bool:
         return self._prepare is not None
 
+    def unprepared(self) -> "Judge":
+        other = copy(self)
+        other._prepare = None
+        return other
+
     def adding(self, checks: Sequence[Check]) -> "Judge":
         return self.with_checks(_named([*self.checks.values(), *checks])) if checks else self
 

@@ -48,12 +48,10 @@ class PipelineJudge(Judge):
         return next((f"at the step '{step.name}', {obstacle}" for step, obstacle in found if obstacle), None)
 
     def costs(self, case: Case, draft_tokens: int, turns: int = 1) -> Costs:
-        cases = _imagined(self.pipeline, case, "x" * draft_tokens * BYTES_PER_TOKEN)
-        return [
-            cost
-            for judge, own in zip(self.judges, cases, strict=True)
-            for cost in judge.costs(own, draft_tokens, turns)
-        ]
+        first, *later = self.judges
+        judges = [first, *(judge.unprepared() for judge in later)]
+        each = zip(judges, _imagined(self.pipeline, case, "x" * draft_tokens * BYTES_PER_TOKEN), strict=True)
+        return [cost for judge, own in each for cost in judge.costs(own, draft_tokens, turns)]
 
     def describe(self) -> dict[str, Any]:
         return {"steps": [judge.describe() for judge in self.judges]}

@@ -5,13 +5,16 @@ import inspect
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from burnish.agent.runners.base import AgentRunner, Surroundings, assigned, with_case
 from burnish.agent.runners.episode import Agent, Episode, FaultError, WatchedLimits
 from burnish.errors import InputError, RunnerError, suggestion
 from burnish.records import Case, Components, Step, Turn
 from burnish.records.cases import ANSWERS, turns_as_text
+
+if TYPE_CHECKING:
+    from burnish.agent.program import Routes
 
 
 class ModuleSettings(WatchedLimits):
@@ -35,6 +38,7 @@ class ModuleRunner(AgentRunner[ModuleSettings]):
     def session(self, components: Components, case: Case, episode: Episode) -> Iterator[Agent]:
         import dspy
 
+        from burnish.agent.program import Routes
         from burnish.agent.runners.guarded import guard_tools
 
         program: Any = self._build
@@ -50,16 +54,16 @@ class ModuleRunner(AgentRunner[ModuleSettings]):
             predictor = predictors[name]
             predictor.signature = predictor.signature.with_instructions(text + added.get(id(predictor), ""))
         guard_tools(program, episode)
-        yield partial(self._reply, program, case, episode)
+        yield partial(self._reply, program, Routes(episode.complete, self._writers, self.model), case, episode)
 
-    def _reply(self, program: Any, case: Case, episode: Episode, turns: Sequence[Turn]) -> str:
-        from burnish.agent.program import Routes, run_program
+    def _reply(self, program: Any, routes: "Routes", case: Case, episode: Episode, turns: Sequence[Turn]) -> str:
+        from burnish.agent.program import run_program
 
         def note(stage: Step) -> None:
             kept = {name: value for name, value in stage.inputs.items() if name not in ("history", "tools")}
             episode.add(Step("stage", stage.actor, inputs=kept, outputs=stage.outputs))
 
-        inputs, routes = self._inputs(program, case, turns), Routes(episode.complete, self._writers, self.model)
+        inputs = self._inputs(program, case, turns)
         try:
             draft = run_program(program, partial(_call, program, inputs), routes, self.settings.output, note)
         except InputError as error:
