@@ -29,8 +29,9 @@ def _serve(respond, addresses):
 @contextmanager
 def model_process(respond):
     """Its CPU time is then not counted as ours."""
-    addresses = multiprocessing.Queue()
-    process = multiprocessing.Process(target=_serve, args=(respond, addresses), daemon=True)
+    forking = multiprocessing.get_context("fork")  # `respond` may be a closure, which cannot be pickled
+    addresses = forking.Queue()
+    process = forking.Process(target=_serve, args=(respond, addresses), daemon=True)
     process.start()
     try:
         yield addresses.get()

@@ -1,4 +1,7 @@
-"""`status` on a million traces over a year: five versions, eight checks, and a long review queue."""
+"""`status` on a million traces over a year: five versions, eight checks, and a long review queue.
+
+Writing them takes ten minutes. A folder, if one is given, keeps them for the next run.
+"""
 
 import json
 import sqlite3
@@ -66,9 +69,11 @@ def fill(path, count):
 
 def main():
     table("Traces", "Waiting", "Ledger, GB", "CLI, s", "MB", "Python, s")
-    for count in (1000, int(sys.argv[1]) if sys.argv[1:] else 1_000_000):
-        with tempfile.TemporaryDirectory() as root:
-            fill(path := world.build(Path(root), "http://127.0.0.1:9") / ".burnish" / "ledger.db", count)
+    for count in (1000, 1_000_000):
+        with tempfile.TemporaryDirectory() as scratch:
+            root = world.build(Path(*sys.argv[1:] or [scratch], str(count)), "http://127.0.0.1:9")
+            if not (path := root / ".burnish" / "ledger.db").exists():
+                fill(path, count)
             runs = [timed(BURNISH, "status", "--json", "--workspace", root) for _ in range(5)]
             workspace, started = burnish.Workspace(root), time.perf_counter()
             health, inside = workspace.status(world.SKILL), time.perf_counter() - started

@@ -100,7 +100,7 @@ def main():
         [[(step.actor, at) for at, step in enumerate(steps_of(log)) if step.kind == "message"] for log in logs]
         for logs in sets
     ]
-    row("A random message", *map(accuracy, sets, every))
+    row("A random message", *map(accuracy, sets, every, strict=True))
     for name, figures in PUBLISHED.items():
         row(name, *figures)
 

@@ -114,3 +114,10 @@ def test_a_rubric_asks_every_question_in_one_call(server, models):
 def test_a_wrong_check_is_explained(check, message):
     with pytest.raises(InputError, match=message):
         Judge([check])
+
+
+def test_a_check_may_be_annotated_with_names_that_only_a_type_checker_imports():
+    def short(case: Unknown, output: str, draft: Unknown) -> bool:  # noqa: F821
+        return output == draft.output
+
+    assert Judge([short])("Go.", "Done.").passed

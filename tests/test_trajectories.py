@@ -121,6 +121,7 @@ def test_efficiency_falls_with_the_excess_and_an_unknown_measure_is_no_pass():
 
 
 def test_facts_are_grounded_in_what_the_tools_returned():
+    assert {f.dimension for f in judged({"kind": "facts"}, FOUND).findings} == {"grounding"}
     steps = (tool("sales", text="Sales were $4 million."),)
     assert [
         Judge([{"kind": "facts"}])("Go.", Draft(f"Sales were $4 {scale}.", steps)).status

@@ -21,7 +21,7 @@ class Task:
     name: str
     seed: str
     checks: list[dict]
-    fields: Callable[["Task", dict], dict]
+    fields: Callable[[Task, dict], dict]
     """A case's own fields, from its row in the data."""
     writer: dict
     max_tokens: int

@@ -6,14 +6,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
-R = TypeVar("R")
 _LOOKAHEAD = 32
 
 
-async def in_thread(work: Callable[..., R], *args: Any) -> R:
+async def in_thread[R](work: Callable[..., R], *args: Any) -> R:
     """Unlike `asyncio.to_thread`, whose pool has six threads on two cores, this leaves the limit to the caller."""
     pool = ThreadPoolExecutor(1, "burnish")
     try:
@@ -22,7 +20,7 @@ async def in_thread(work: Callable[..., R], *args: Any) -> R:
         pool.shutdown(wait=False)
 
 
-async def stoppable(work: Callable[[threading.Event], R], pool: ThreadPoolExecutor) -> R:
+async def stoppable[R](work: Callable[[threading.Event], R], pool: ThreadPoolExecutor) -> R:
     """A thread cannot be cancelled, so `work` gets an event that tells it to pay for no more calls."""
     stopping = threading.Event()
     try:
@@ -32,7 +30,7 @@ async def stoppable(work: Callable[[threading.Event], R], pool: ThreadPoolExecut
         raise
 
 
-def in_order(work: Callable[[T], R], items: Iterable[T], workers: int, stopping: threading.Event) -> Generator[R]:
+def in_order[T, R](work: Callable[[T], R], items: Iterable[T], workers: int, stopping: threading.Event) -> Generator[R]:
     """Results in the order of `items`.
 
     On Ctrl-C this sets `stopping` and waits for the calls in flight, so that what was paid for is recorded.
@@ -47,7 +45,7 @@ def in_order(work: Callable[[T], R], items: Iterable[T], workers: int, stopping:
                     yield queued.popleft().result()
             while queued:
                 yield queued.popleft().result()
-        except (KeyboardInterrupt, GeneratorExit):
+        except KeyboardInterrupt, GeneratorExit:
             stopping.set()
             raise
         finally:

@@ -37,7 +37,7 @@ class Writers:
         self._models: dict[int, tuple[Any, dict[str, Any], Model]] = {}
         self._lock = threading.Lock()
 
-    def __deepcopy__(self, memo: object) -> "Writers":
+    def __deepcopy__(self, memo: object) -> Writers:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:

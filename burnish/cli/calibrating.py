@@ -76,7 +76,7 @@ def calibrate(
         _show(terminal, result)
 
 
-def _show(terminal: "Terminal", result: "Calibration") -> None:
+def _show(terminal: Terminal, result: Calibration) -> None:
     from burnish.pages.figures import spend
 
     terminal.say((f"{result.skill}: the judge against {result.labels} labels", "bold"), ", with 95% intervals")
@@ -98,12 +98,12 @@ def _show(terminal: "Terminal", result: "Calibration") -> None:
         terminal.say(f"Spent {spend(result.usage)}.")
 
 
-def _cells(name: str, row: "Accuracy") -> list[str]:
+def _cells(name: str, row: Accuracy) -> list[str]:
     from burnish.pages.figures import number
 
     rates = map(_estimate, (row.agreement, row.kappa, row.recall, row.false_alarm_rate))
     return [name, str(row.measured), *rates, number(row.self_consistency), _estimate(row.length_bias)]
 
 
-def _estimate(estimate: "Estimate | None") -> str:
+def _estimate(estimate: Estimate | None) -> str:
     return "{:.2f} ({:.2f}, {:.2f})".format(estimate.value, *estimate.interval) if estimate else "-"

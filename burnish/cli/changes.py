@@ -47,7 +47,7 @@ def rollback(
     show_live(terminal, workspace.rollback(skill, to, reason=reason, by=by))
 
 
-def show_live(terminal: "Terminal", live: "Version") -> None:
+def show_live(terminal: Terminal, live: Version) -> None:
     told = {"skill": live.skill, "version": live.number, "proven": live.proven, "run": live.run}
     terminal.result(told, f"Version {live.number} of {live.skill} is live ({'proven' if live.proven else 'unproven'}).")
 
@@ -66,7 +66,7 @@ def history(skill: Skill, where: Where = HERE, as_json: Json = False) -> None:
     return show_live(terminal, live)
 
 
-def _grounds(change: "Change") -> str:
+def _grounds(change: Change) -> str:
     test = change.evidence["test"] if change.evidence else {}
     gain = f"{test['live']:.2f} -> {test['candidate']:.2f} on {test['n']} sealed cases" if test.get("n") else ""
     run = f"run {change.run}" if change.evidence else ""

@@ -15,7 +15,7 @@ _PERIOD = [*_RATES, "tokens", "cost"]
 _SPAN = [*_PERIOD, "waiting"]
 
 
-def show_status(terminal: Terminal, status: "Health | Status") -> None:
+def show_status(terminal: Terminal, status: Health | Status) -> None:
     from burnish.traces.health import Health
 
     if not status.traces:
@@ -29,7 +29,7 @@ def show_status(terminal: Terminal, status: "Health | Status") -> None:
         terminal.say((f"Alarm, {alarm.skill}: ", "bold red"), alarm.message)
 
 
-def _show_health(terminal: Terminal, health: "Health") -> None:
+def _show_health(terminal: Terminal, health: Health) -> None:
     repeated = f", on {health.tasks:,} tasks" if health.tasks else ""
     terminal.say((f"{health.skill}: ", "bold"), f"{_reliability(health)}{repeated}\n")
     versions = [[str(number or "imported"), *_span(span)] for number, span in health.versions.items()]
@@ -41,20 +41,20 @@ def _show_health(terminal: Terminal, health: "Health") -> None:
         terminal.table(["day (UTC)", *_PERIOD], [[day, *_period(period)] for day, period in health.days.items()])
 
 
-def _reliability(health: "Health") -> str:
+def _reliability(health: Health) -> str:
     return ", ".join(f"pass^{k} {chance:.3f}" for k, chance in enumerate(health.pass_hat_k[:5], 1)) or "-"
 
 
-def _rates(rates: "Rates") -> list[str]:
+def _rates(rates: Rates) -> list[str]:
     shares = (_share(share, "-") for share in (rates.rejection_rate, rates.retry_success, rates.held_share))
     return [f"{rates.traces:,}", *shares, f"{rates.unmeasured:,}"]
 
 
-def _period(period: "Period") -> list[str]:
+def _period(period: Period) -> list[str]:
     return [*_rates(period), f"{period.tokens:,}" if period.tokens else "-", money(period.cost)]
 
 
-def _span(span: "Span") -> list[str]:
+def _span(span: Span) -> list[str]:
     return [
         *_period(span),
         "0" if span.queue_age is None else f"{span.waiting:,}, for up to {duration(span.queue_age)}",

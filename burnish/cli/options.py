@@ -28,7 +28,7 @@ Sources = Annotated[
 ]
 
 
-def enter(where: Path, as_json: bool) -> tuple["Workspace", "Terminal"]:
+def enter(where: Path, as_json: bool) -> tuple[Workspace, Terminal]:
     from burnish.cli.terminal import Terminal
     from burnish.workspace import Workspace
 

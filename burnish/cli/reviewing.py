@@ -130,7 +130,7 @@ def export(
 
 
 def _decide(
-    trace_id: str, decision: "Decision", output: str | None, note: str, by: str, where: Path, as_json: bool
+    trace_id: str, decision: Decision, output: str | None, note: str, by: str, where: Path, as_json: bool
 ) -> None:
     workspace, terminal = enter(where, as_json)
     decided = workspace.decide(trace_id, decision, output, note=note, by=by)
@@ -159,12 +159,12 @@ def _decide(
         raise typer.Exit(RefusedError.exit_status)
 
 
-def _owner(review: "Review") -> str:
+def _owner(review: Review) -> str:
     trace = review.trace
     return f"{trace.skill}, in {trace.within.pipeline}" if trace.within else trace.skill
 
 
-def _row(review: "Review") -> dict[str, Any]:
+def _row(review: Review) -> dict[str, Any]:
     trace, verdict = review.trace, review.trace.attempts[-1].verdict
     asked = {"trace_id": trace.id, "skill": trace.skill, "version": trace.version, "input": trace.case.input}
     asked |= {"status": trace.status, "reason": trace.reason, "within": trace.within}

@@ -69,7 +69,7 @@ def resume(
         raise typer.Exit(RefusedError.exit_status)
 
 
-def show_result(terminal: "Terminal", case: "Case", result: "Shipped | Held") -> None:
+def show_result(terminal: Terminal, case: Case, result: Shipped | Held) -> None:
     from burnish.cli.views import why_held
 
     if terminal.as_json:
@@ -82,7 +82,7 @@ def show_result(terminal: "Terminal", case: "Case", result: "Shipped | Held") ->
         terminal.note(f"See it with: {terminal.command('review', 'show', result.trace_id)}")
 
 
-def _case(text: str, fields: list[str]) -> "Case":
+def _case(text: str, fields: list[str]) -> Case:
     from burnish.files.cases import parse_case
     from burnish.files.rows import Cell
     from burnish.files.text import decode
@@ -98,7 +98,7 @@ def _case(text: str, fields: list[str]) -> "Case":
     return parse_case(row, "--input")
 
 
-def result_row(case: "Case", result: "Shipped | Held") -> dict[str, Any]:
+def result_row(case: Case, result: Shipped | Held) -> dict[str, Any]:
     return {
         "id": case.id,
         "status": result.status,

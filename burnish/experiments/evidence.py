@@ -85,5 +85,5 @@ def read_bundle(path: Path) -> Evidence:
         if bundle.pop("checksum") != digest(bundle):
             raise InputError(f"{path}: the bundle was changed after it was exported. Export it again.")
         return from_json(Evidence, bundle)
-    except (KeyError, TypeError, ValueError, ValidationError, RecursionError):
+    except KeyError, TypeError, ValueError, ValidationError, RecursionError:
         raise InputError(f"{path}: this is not a whole bundle from `burnish export`.") from None

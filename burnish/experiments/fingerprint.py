@@ -21,7 +21,7 @@ class Fingerprint:
     """What shapes the search but not its proof. Only a resume depends on it."""
 
     @classmethod
-    def of(cls, subject: Subject, live: Version, cases: Sequence[Case]) -> "Fingerprint":
+    def of(cls, subject: Subject, live: Version, cases: Sequence[Case]) -> Fingerprint:
         return cls(
             digest(live.content),
             to_json(subject.describe_models()),
@@ -31,7 +31,7 @@ class Fingerprint:
             {"the reflector model": digest(subject.reflector.spec.behaviour), "the guards": digest(subject.guards)},
         )
 
-    def changes(self, now: "Fingerprint", *, resuming: bool = False, elsewhere: bool = False) -> list[str]:
+    def changes(self, now: Fingerprint, *, resuming: bool = False, elsewhere: bool = False) -> list[str]:
         """`elsewhere` is another workspace, which need not hold the cases."""
         found = ["the live skill"] if self.live != now.live else []
         for role in sorted({*self.models, *now.models}):

@@ -113,6 +113,6 @@ def _weight(value: Any, place: str) -> float:
     try:
         if isfinite(weight := float(value)) and weight > 0:
             return weight
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise InputError(f"{place}: the 'weight' must be a number above 0, and is '{value}'.")

@@ -74,7 +74,7 @@ class Choice:
     def gained(self) -> bool:
         return (self.validation.candidate or 0) > (self.validation.live or 0)
 
-    def instead(self, name: str) -> "Choice":
+    def instead(self, name: str) -> Choice:
         """With another candidate of the frontier, by its id."""
         standings = {standing.candidate.id: standing for standing in self.frontier}
         if name not in standings:

@@ -36,7 +36,7 @@ def read_adk_rows(path: Path) -> list[Row]:
             row = _legacy_case(given) if isinstance(data, list) else _case(keyed(given), place)
         except KeyError as error:
             raise InputError(f"{place}: {error} is missing.") from None
-        except (TypeError, AttributeError):
+        except TypeError, AttributeError:
             raise InputError(f"{place}: this is not the form of an ADK case.") from None
         # ADK's ids are unique only within a file.
         rows.append((place, row | {"id": f"{path.name}:{row.get('id') or number}"}))

@@ -6,7 +6,8 @@ import inspect
 import re
 import sys
 import types
-from collections.abc import Callable
+from annotationlib import Format
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -49,10 +50,15 @@ def load_code(reference: str | Callable[..., Any], folder: Path) -> UserCode:
     return UserCode(found, source)
 
 
+def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    """Its annotations may name what is imported only for a type checker."""
+    return inspect.signature(function, annotation_format=Format.FORWARDREF).parameters
+
+
 def takes(function: Callable[..., Any], parameter: str) -> bool:
     """Whether it has one of that name after its first two, which are always given."""
     try:
-        return parameter in list(inspect.signature(function).parameters)[2:]
+        return parameter in list(parameters_of(function))[2:]
     except ValueError:  # not written in Python
         return False
 
@@ -103,5 +109,5 @@ def _import(name: str) -> tuple[types.ModuleType, str]:
 def _source_of(thing: Any) -> str:
     try:
         return inspect.getsource(thing)
-    except (OSError, TypeError):  # typed at a prompt, or not written in Python
+    except OSError, TypeError:  # typed at a prompt, or not written in Python
         return ""

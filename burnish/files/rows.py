@@ -22,7 +22,7 @@ class Cell(str):
     def structured(self) -> Any:
         try:
             return json.loads(self) if self.lstrip().startswith(("[", "{")) else str(self)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return str(self)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -13,7 +13,6 @@ from burnish.files.text import read_text
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 100_000
-S = TypeVar("S", bound="Settings")
 Location = Sequence[int | str]
 
 
@@ -37,13 +36,13 @@ class Settings(BaseModel):
         return suggestion(key, known)
 
 
-def read_settings(path: Path, kind: type[S], folder: Path | None = None) -> S:
+def read_settings[S: "Settings"](path: Path, kind: type[S], folder: Path | None = None) -> S:
     data, root = parse_yaml(read_text(path, MAX_BYTES), path)
     data = {} if data is None else data
     return validate(kind, data, lambda location: f"{path}, line {_line(root, location)}", folder or path.parent)
 
 
-def validate(kind: type[S], data: Any, place: Callable[[Location], str], folder: Path = Path()) -> S:
+def validate[S: "Settings"](kind: type[S], data: Any, place: Callable[[Location], str], folder: Path = Path()) -> S:
     """`folder` is where files that the settings name are looked for."""
     try:
         return kind.model_validate(data, context={"folder": folder})

@@ -40,7 +40,7 @@ def read_steps(items: Any, place: object) -> tuple[Step, ...]:
                 elif waiting.get(call_id):
                     at, answered = waiting[call_id].pop(0), True
                     steps[at] = replace(steps[at], text=step.text, error=step.error)
-        except (ValidationError, KeyError, TypeError, AttributeError):
+        except ValidationError, KeyError, TypeError, AttributeError:
             raise InputError(f"{place}: item {number} of the trajectory does not fit. It must be {_FORM}.") from None
     for at in chain.from_iterable(waiting.values()) if answered else ():  # some logs keep no results at all
         steps[at] = replace(steps[at], text="Error: no result was recorded.", error=True)
@@ -78,7 +78,7 @@ def read_arguments(given: Any) -> dict[str, Any]:
     """Arguments that a model garbled are kept as text, so that they match nothing."""
     try:
         parsed = json.loads(given) if given and isinstance(given, str) else given or {}
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         parsed = given
     return parsed if isinstance(parsed, dict) else {"unreadable": given}
 

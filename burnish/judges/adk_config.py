@@ -117,7 +117,7 @@ class AdkConfig(Check):
             raise ValueError(": ".join(map(str, [path, metric, *first["loc"][:1], cause]))) from None
         except KeyError as error:
             raise ValueError(f"{path}: {metric}: {error} is missing") from None
-        except (TypeError, AttributeError, IndexError):
+        except TypeError, AttributeError, IndexError:
             raise ValueError(f"{path}: {metric}: this is not the form that ADK reads") from None
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None

@@ -43,7 +43,7 @@ class Ballot:
     material: dict[str, Any] = field(default_factory=dict)
     sources: Excerpts = field(default_factory=dict)
 
-    def __or__(self, other: "Ballot") -> "Ballot":
+    def __or__(self, other: Ballot) -> Ballot:
         instructions = f"{self.instructions}\n\n{other.instructions}"
         return Ballot(
             instructions, self.asks | other.asks, self.material | other.material, self.sources | other.sources

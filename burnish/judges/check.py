@@ -127,7 +127,7 @@ class Check(Settings):
         """Whether this turn counts in the mean over a conversation."""
         return True
 
-    def parts(self) -> Sequence["Check"]:
+    def parts(self) -> Sequence[Check]:
         """The checks that this entry of a configuration stands for."""
         return [self]
 

@@ -27,6 +27,7 @@ class Facts(Check):
     inheritable: ClassVar[bool] = True
 
     kind: Literal["facts"] = "facts"
+    dimension: str = "grounding"
     each_turn: bool = True
     max_source_age_days: int | None = Field(365, ge=1)
     """A source this old or older is stale. None accepts any age."""

@@ -1,6 +1,5 @@
 """DSPy's examples, predictions and metrics, as cases, drafts and checks."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, Literal
@@ -9,6 +8,7 @@ import dspy
 
 from burnish.errors import InputError, ModelError, StoppedError, suggestion
 from burnish.files.cases import parse_case
+from burnish.files.code import parameters_of
 from burnish.judges.check import Check, Judging
 from burnish.judges.python import as_finding
 from burnish.records import Case, Draft, Finding, Held, Step, to_json
@@ -85,7 +85,7 @@ def _is_source(value: Any) -> bool:
 def split_example(example: Any) -> tuple[dict[str, Any], dict[str, Any]]:
     try:
         return dict(example.inputs()), dict(example.labels())
-    except (AttributeError, ValueError):
+    except AttributeError, ValueError:
         raise InputError("Each example must be a dspy.Example on which with_inputs(...) was called.") from None
 
 
@@ -103,7 +103,7 @@ class Metric(Check):
     """By case id."""
 
     def run(self, judging: Judging) -> Finding:
-        required = [p for p in inspect.signature(self.function).parameters.values() if p.default is p.empty]
+        required = [p for p in parameters_of(self.function).values() if p.default is p.empty]
         unused = [None] * sum(p.kind == p.POSITIONAL_OR_KEYWORD for p in required[2:])  # GEPA's metrics take five
         example, prediction = self.examples[judging.case.id], judging.draft.prediction
         if prediction is None:  # the case's own answer is being judged, to see if it can serve as an example

@@ -83,10 +83,10 @@ class Judge:
         self._panel = [one if isinstance(one, Model) else Model.of("judge", one) for one in listed]
         self.checks = _named(settings.checks)
 
-    def __deepcopy__(self, memo: object) -> "Judge":
+    def __deepcopy__(self, memo: object) -> Judge:
         return self  # DSPy copies programs freely, and a judge's model holds locks and connections
 
-    def with_checks(self, checks: Mapping[str, Check]) -> "Judge":
+    def with_checks(self, checks: Mapping[str, Check]) -> Judge:
         other = copy(self)
         other.checks = dict(checks)
         vars(other).pop("wording", None)
@@ -96,12 +96,12 @@ class Judge:
     def prepares(self) -> bool:
         return self._prepare is not None
 
-    def unprepared(self) -> "Judge":
+    def unprepared(self) -> Judge:
         other = copy(self)
         other._prepare = None
         return other
 
-    def adding(self, checks: Sequence[Check]) -> "Judge":
+    def adding(self, checks: Sequence[Check]) -> Judge:
         return self.with_checks(_named([*self.checks.values(), *checks])) if checks else self
 
     def repeats_fault(self, fault: Finding, case: Case, text: str) -> bool:

@@ -17,7 +17,7 @@ MOST_CANDIDATES = 200
 class Place(NamedTuple):
     """An amount in its text."""
 
-    owner: "Index"
+    owner: Index
     number: int
 
     @property

@@ -21,7 +21,7 @@ class Surroundings(NamedTuple):
     near: frozenset[str]
     korean: bool
 
-    def affinity(self, other: "Surroundings") -> int:
+    def affinity(self, other: Surroundings) -> int:
         """How many signs there are that two places say the same thing: shared words, and the same neighbours."""
         neighbours = (self.before == other.before) + (self.after == other.after)
         shared = len(self.near & other.near)

@@ -6,5 +6,5 @@ import getpass
 def actor_name(given: str) -> str:
     try:
         return given.strip() or getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
+    except KeyError, OSError:  # a container's user may have no name
         return "unknown"

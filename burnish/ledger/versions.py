@@ -73,7 +73,7 @@ class Versions:
         return [Change(**row._asdict()) for row in self._database.rows(query)]
 
     @contextmanager
-    def locked(self, skill: str) -> Iterator["LockedVersions"]:
+    def locked(self, skill: str) -> Iterator[LockedVersions]:
         with self._database.exclusive() as connection:
             yield LockedVersions(connection, skill)
 
@@ -85,7 +85,7 @@ class LockedVersions:
         self._connection = connection
         self._skill = skill
 
-    def of(self, skill: str) -> "LockedVersions":
+    def of(self, skill: str) -> LockedVersions:
         """Another skill's, in the same transaction."""
         return LockedVersions(self._connection, skill)
 

@@ -56,7 +56,7 @@ class Model:
         self._connecting = threading.Lock()
 
     @classmethod
-    def of(cls, role: str, model: Any) -> "Model":
+    def of(cls, role: str, model: Any) -> Model:
         """From a name, a mapping of settings, or a user's own `dspy.LM`."""
         remember_environment()
         if isinstance(model, str | dict | ModelSpec):

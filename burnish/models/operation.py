@@ -56,7 +56,7 @@ class Operation:
             if call.reply is not None:
                 self._recorded[call.place] = call
 
-    def at(self, *place: object) -> "Caller":
+    def at(self, *place: object) -> Caller:
         return Caller(self, "/".join(map(str, place)))
 
     def require_prices(self, models: Sequence[Model]) -> None:
@@ -196,12 +196,12 @@ class Caller:
         self._sent: Counter[str] = Counter()
         self._lock = threading.Lock()
 
-    def at(self, *place: object, tab: list[Call] | None = None) -> "Caller":
+    def at(self, *place: object, tab: list[Call] | None = None) -> Caller:
         """`tab` collects each call made there, or further in."""
         tabs = self._tabs if tab is None else (*self._tabs, tab)
         return Caller(self.operation, "/".join(map(str, (self._place, *place))), tabs)
 
-    def once(self, work: Callable[["Caller"], Any]) -> Any:
+    def once(self, work: Callable[[Caller], Any]) -> Any:
         """For work that acts on the world, such as an agent's run. A resume gets its JSON result from the journal."""
         place, calls = digest(f"{self._place}/once".encode()), list[Call]()
         if recalled := self.operation.recall(place):

@@ -21,13 +21,13 @@ class Reply:
     filtered: bool = False
 
     @classmethod
-    def of(cls, response: Any) -> "Reply":
+    def of(cls, response: Any) -> Reply:
         from dspy.clients.call_result import response_text
 
         return cls._read(response_text(response) or "", response.finish_reason)
 
     @classmethod
-    def each_of(cls, response: Any) -> list["Reply"]:
+    def each_of(cls, response: Any) -> list[Reply]:
         """One for each sample that came."""
         others = ((response.provider_data or {}).get("choices") or [])[1:]
         texts = ((choice.get("message") or {}).get("content") for choice in others)
@@ -35,7 +35,7 @@ class Reply:
         return [cls.of(response), *(cls._read(str(text or ""), end) for text, end in zip(texts, endings, strict=True))]
 
     @classmethod
-    def _read(cls, text: str, ending: str) -> "Reply":
+    def _read(cls, text: str, ending: str) -> Reply:
         thinking = _THINKING.match(text)
         cut_off = (thinking is not None and thinking[2] is None) or ending not in ("stop", "tool_call")
         return cls(text[thinking.end() :] if thinking else text, cut_off, ending == "content_filter")
@@ -51,7 +51,7 @@ class Reply:
         while opening := _OBJECT.search(self.text, at):
             try:
                 found, at = _DECODER.raw_decode(self.text, opening.start())
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 own, at = None, opening.end()  # what came before a broken object may only echo the form
                 continue
             if "{" not in besides or _bare(self.text[opening.start() : at]) not in _bare(besides):

@@ -21,11 +21,11 @@ class Standing:
     best_on: int
     """How many cases no other candidate scored higher on."""
 
-    def beats(self, other: "Standing") -> bool:
+    def beats(self, other: Standing) -> bool:
         no_worse = self.score >= other.score and self.tokens <= other.tokens and not other.faster_than(self)
         return no_worse and (self.score > other.score or self.tokens < other.tokens or self.faster_than(other))
 
-    def faster_than(self, other: "Standing") -> bool:
+    def faster_than(self, other: Standing) -> bool:
         return self.seconds < (1 - SAME_TIME) * other.seconds
 
 

@@ -32,10 +32,10 @@ class Sizes:
     """How many proposals fit in the budget, at the least. With none, the run is refused."""
 
     @classmethod
-    def validating_each(cls, budget: int, minibatch: int, validated: int) -> "Sizes":
+    def validating_each(cls, budget: int, minibatch: int, validated: int) -> Sizes:
         """A round tries parent and child on a minibatch, and then validates the child."""
         return cls(minibatch, validated, max(0, budget - validated) // max(1, 2 * minibatch + validated))
 
     @classmethod
-    def usual(cls, budget: int, train: int, val: int) -> "Sizes":
+    def usual(cls, budget: int, train: int, val: int) -> Sizes:
         return cls.validating_each(budget, min(train, max(3, min(12, budget // 20))), min(val, max(6, budget // 7)))

@@ -90,7 +90,7 @@ class Search:
             raise InputError(NEEDS_REFLECTOR)
         return self._reflector
 
-    def run(self, explore: Callable[["Search"], Candidate]) -> Candidate:
+    def run(self, explore: Callable[[Search], Candidate]) -> Candidate:
         """The optimizer's choice, measured on the validation cases."""
         try:
             self.validate(self.seed)

@@ -14,7 +14,7 @@ def render(template: str, **values: object) -> str:
 
 
 @cache
-def environment() -> "Environment":
+def environment() -> Environment:
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     made = Environment(

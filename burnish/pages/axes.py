@@ -12,7 +12,7 @@ class Axis:
     ticks: tuple[float, ...]
 
     @classmethod
-    def covering(cls, values: Iterable[float | None], least_step: float = 0.01) -> "Axis":
+    def covering(cls, values: Iterable[float | None], least_step: float = 0.01) -> Axis:
         """With ticks at round numbers."""
         known = [value for value in values if value is not None] or [0, 1]
         rough = max((max(known) - min(known)) / MOST_STEPS, least_step)

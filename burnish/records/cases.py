@@ -91,12 +91,12 @@ class Case:
         return len(self.fields.get("user_turns", ())) > 1 or "simulated_user" in self.fields
 
     @cached_property
-    def script(self) -> tuple["Case", ...]:
+    def script(self) -> tuple[Case, ...]:
         """A case for each of the `user_turns`, with that turn's own fields on top of those that hold throughout."""
         turns = self.fields.get("user_turns", ())
         return tuple(self.for_turn(turn["input"], turn) for turn in turns)
 
-    def for_turn(self, said: str | tuple[Turn, ...], own: dict[str, Any]) -> "Case":
+    def for_turn(self, said: str | tuple[Turn, ...], own: dict[str, Any]) -> Case:
         fields = {name: value for name, value in self.fields.items() if name not in ("user_turns", *ANSWERS)}
         fields |= {name: value for name, value in own.items() if name not in ("input", "expected")}
         return replace(self, input=said, expected=own.get("expected"), fields=fields)

@@ -4,12 +4,10 @@ import hashlib
 import json
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
-
-T = TypeVar("T")
 
 
 @cache
@@ -21,7 +19,7 @@ def to_json(value: object) -> Any:
     return to_jsonable_python(value, fallback=str, inf_nan_mode="strings")
 
 
-def from_json(kind: type[T], value: Any) -> T:
+def from_json[T](kind: type[T], value: Any) -> T:
     return cast(T, _adapter(cast(Any, kind)).validate_python(value))
 
 

@@ -22,7 +22,7 @@ class Usage:
     def tokens(self) -> int:
         return self.input_tokens + self.output_tokens
 
-    def __add__(self, other: "Usage") -> "Usage":
+    def __add__(self, other: Usage) -> Usage:
         return Usage(
             self.calls + other.calls,
             self.input_tokens + other.input_tokens,
@@ -31,7 +31,7 @@ class Usage:
             self.seconds + other.seconds,
         )
 
-    def __mul__(self, times: float) -> "Usage":
+    def __mul__(self, times: float) -> Usage:
         counts = (round(count * times) for count in (self.calls, self.input_tokens, self.output_tokens))
         calls, read, written = counts
         return Usage(calls, read, written, None if self.cost is None else self.cost * times, self.seconds * times)
@@ -151,7 +151,7 @@ class Verdict:
         return " ".join(f"{check}: {cause}" for cause, check in reversed(causes.items()))
 
     @classmethod
-    def unmeasured(cls, check: str, cause: str) -> "Verdict":
+    def unmeasured(cls, check: str, cause: str) -> Verdict:
         return cls("unmeasured", None, (Finding(None, cause, check=check),))
 
 

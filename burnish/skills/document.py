@@ -28,7 +28,7 @@ class SkillFile:
     body: str
 
     @classmethod
-    def parse(cls, content: bytes, place: object) -> "SkillFile":
+    def parse(cls, content: bytes, place: object) -> SkillFile:
         text = decode(content, place)
         if not (frontmatter := _FRONTMATTER.match(text)):
             raise InputError(f"{place}, line 1: a skill starts with YAML frontmatter between two `---` lines.")
@@ -49,7 +49,7 @@ class SkillFile:
         return parsed
 
     @classmethod
-    def of(cls, head: bytes, components: Components) -> "SkillFile":
+    def of(cls, head: bytes, components: Components) -> SkillFile:
         return cls(head, "\n".join(f"<!-- burnish:component {name} -->\n{text}" for name, text in components.items()))
 
     @cached_property

@@ -32,7 +32,7 @@ class Stage:
     other_holds: float = 0
     """The share of what would pass that goes to a person all the same."""
 
-    def changed(self, change: Callable[[Odds], Odds]) -> "Stage":
+    def changed(self, change: Callable[[Odds], Odds]) -> Stage:
         return replace(self, attempts=tuple(map(change, self.attempts)))
 
 

@@ -6,15 +6,12 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from statistics import fmean
-from typing import TypeVar
 
 from burnish.ledger import Ledger
 from burnish.ledger.tallies import DAY, WHOLE, Queue, Tally
 from burnish.skills.pipeline import members_of
 from burnish.stats.intervals import all_pass
 from burnish.traces.alarms import RECENT, UNMEASURED_WINDOW, Alarm, alarms_for, unmeasured
-
-K = TypeVar("K")
 
 MOST_K = 10
 
@@ -131,14 +128,14 @@ def _pass_hat_k(repeats: Counter[tuple[int, int]], failed: int, measured: int) -
     return [], 0
 
 
-def _grouped(rows: Iterable[Tally], key: Callable[[Tally], K]) -> dict[K, list[Tally]]:
+def _grouped[K](rows: Iterable[Tally], key: Callable[[Tally], K]) -> dict[K, list[Tally]]:
     groups = defaultdict(list)
     for row in rows:
         groups[key(row)].append(row)
     return dict(groups)
 
 
-def _marks(rows: Iterable[Tally], mark: Callable[[Tally], K]) -> Counter[K]:
+def _marks[K](rows: Iterable[Tally], mark: Callable[[Tally], K]) -> Counter[K]:
     counts: Counter[K] = Counter()
     for row in rows:
         counts[mark(row)] += row.traces

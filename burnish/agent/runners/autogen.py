@@ -42,7 +42,7 @@ class AutogenRunner(AgentRunner[AutogenSettings]):
             team = loop.run(self._assemble(components, case, episode))
             yield lambda turns: loop.run(team.reply(turns))
 
-    async def _assemble(self, components: Components, case: Case, episode: Episode) -> "_Team":
+    async def _assemble(self, components: Components, case: Case, episode: Episode) -> _Team:
         from autogen_core.models import SystemMessage
 
         from burnish.agent.runners.autogen_parts import BoundedWorkbench, Client

@@ -7,22 +7,20 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
-from inspect import iscoroutinefunction, signature
+from inspect import iscoroutinefunction
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 from burnish.agent.runner import Costs, with_retry_note
 from burnish.agent.runners import user
 from burnish.agent.runners.episode import Agent, Episode, TurnLimit, WatchedLimits
 from burnish.errors import RunnerError, suggestion
-from burnish.files.code import load_code, source_of
+from burnish.files.code import load_code, parameters_of, source_of
 from burnish.judges import Check
 from burnish.models import Caller, Model
 from burnish.records import Attempt, Case, Components, Draft, digest, from_json, to_json
 from burnish.skills.document import BODY
 from burnish.skills.versions import VersionedSkill
-
-S = TypeVar("S", bound=TurnLimit)
 
 TYPICAL_CALLS = 4
 TYPICAL_TOOL_BYTES = 4000
@@ -39,7 +37,7 @@ class Surroundings:
     root: Path
 
 
-class AgentRunner(ABC, Generic[S]):
+class AgentRunner[S: TurnLimit](ABC):
     """A subclass starts its agent. The conversation, the limits and the journal are the same for all."""
 
     acts: ClassVar[bool] = True
@@ -107,7 +105,7 @@ class AgentRunner(ABC, Generic[S]):
         """Of the programs that it starts. Some may name the user's files."""
         return []
 
-    def require_fit(self, checks: Iterable[Check]) -> None:
+    def require_fit(self, checks: Iterable[Check]) -> None:  # noqa: B027  (most have nothing to refuse)
         """Refuses a check that could never fail with this runner."""
 
     def load(self, reference: str) -> Callable[..., Any]:
@@ -122,7 +120,7 @@ def call_tool(tool: Any, arguments: dict[str, Any]) -> Any:
 
 
 def with_case(build: Callable[..., Any], case: Case, *given: Any) -> Any:
-    return build(*given, **({"case": case} if "case" in signature(build).parameters else {}))
+    return build(*given, **({"case": case} if "case" in parameters_of(build) else {}))
 
 
 def body_of(components: Components) -> str:

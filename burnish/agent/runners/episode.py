@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import Field
 
@@ -21,7 +21,6 @@ from burnish.records import Draft, Step, Turn, Usage
 from burnish.records.codec import as_text
 from burnish.records.steps import clipped
 
-R = TypeVar("R")
 Agent = Callable[[Sequence[Turn]], str]
 """Given the conversation so far, it records its steps and returns its reply."""
 
@@ -157,7 +156,7 @@ class Episode:
             raise self.end(FaultError(f"It was stopped after {self.limits.max_tokens:,} tokens."))
         return response
 
-    def beside_tools(self, work: Callable[[], R]) -> R:
+    def beside_tools[R](self, work: Callable[[], R]) -> R:
         """On the thread where the tools run. Raises `TimeoutError` if it hangs."""
         self._tools = self._tools or Worker()
         future, deadline = self._tools.submit(work), time.monotonic() + self.limits.tool_timeout

@@ -1,7 +1,6 @@
 """The user's own DSPy program. The skill's components are its predictors' instructions."""
 
 import asyncio
-import inspect
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from burnish.agent.runners.base import AgentRunner, Surroundings, assigned, with_case
 from burnish.agent.runners.episode import Agent, Episode, FaultError, WatchedLimits
 from burnish.errors import InputError, RunnerError, suggestion
+from burnish.files.code import parameters_of
 from burnish.records import Case, Components, Step, Turn
 from burnish.records.cases import ANSWERS, turns_as_text
 
@@ -56,7 +56,7 @@ class ModuleRunner(AgentRunner[ModuleSettings]):
         guard_tools(program, episode)
         yield partial(self._reply, program, Routes(episode.complete, self._writers, self.model), case, episode)
 
-    def _reply(self, program: Any, routes: "Routes", case: Case, episode: Episode, turns: Sequence[Turn]) -> str:
+    def _reply(self, program: Any, routes: Routes, case: Case, episode: Episode, turns: Sequence[Turn]) -> str:
         from burnish.agent.program import run_program
 
         def note(stage: Step) -> None:
@@ -75,9 +75,7 @@ class ModuleRunner(AgentRunner[ModuleSettings]):
 
     def _inputs(self, program: Any, case: Case, turns: Sequence[Turn]) -> dict[str, Any]:
         """A parameter that is named after a field of the case gets that field."""
-        parameters = inspect.signature(
-            getattr(type(program), "forward", None) or type(program).aforward
-        ).parameters.values()
+        parameters = parameters_of(getattr(type(program), "forward", None) or type(program).aforward).values()
         names = [p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)][1:]
         names = names or list(getattr(program, "signature", program.predictors()[0].signature).input_fields)
         if (first := self.settings.input or names[0]) not in names:

@@ -7,9 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import closing
 from queue import SimpleQueue
-from typing import Any, TypeVar
-
-R = TypeVar("R")
+from typing import Any
 
 
 class Worker:
@@ -19,7 +17,7 @@ class Worker:
         self._jobs: SimpleQueue[tuple[Future[Any], contextvars.Context, Callable[[], Any]] | None] = SimpleQueue()
         threading.Thread(target=self._serve, name="burnish", daemon=True).start()
 
-    def submit(self, work: Callable[[], R]) -> Future[R]:
+    def submit[R](self, work: Callable[[], R]) -> Future[R]:
         future: Future[R] = Future()
         self._jobs.put((future, contextvars.copy_context(), work))
         return future
@@ -38,7 +36,7 @@ class Worker:
                         future.set_exception(error)
 
 
-def in_background(work: Callable[[], R]) -> Future[R]:
+def in_background[R](work: Callable[[], R]) -> Future[R]:
     worker = Worker()
     future = worker.submit(work)
     worker.close()

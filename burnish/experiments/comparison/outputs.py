@@ -29,7 +29,7 @@ class Outputs:
     scores_csv: Path | None = None
 
     @classmethod
-    def checked(cls, *places: str | PathLike[str] | None) -> "Outputs":
+    def checked(cls, *places: str | PathLike[str] | None) -> Outputs:
         """A file that could not be written is refused now, and not after hours of rollouts."""
         paths = [None if place is None else Path(place).expanduser().resolve() for place in places]
         for path in filter(None, paths):

@@ -26,7 +26,7 @@ def demos_in(candidate: Candidate) -> int:
     return sum(len(split_examples(text)[1]) for text in candidate.components.values())
 
 
-def find_comparison(ledger: Ledger, skill: str, run: str | None) -> "Record":
+def find_comparison(ledger: Ledger, skill: str, run: str | None) -> Record:
     """By its id or, given none, the skill's latest."""
     known = [stored.id for stored in ledger.runs.of(skill, "comparison")]
     if not known:

@@ -142,10 +142,10 @@ class GepaBridge:
                     dataset.setdefault(name, []).append(shown)
         return dataset
 
-    def reflect(self, *job: Any) -> tuple[ReflectionProposal, "GepaBridge"]:
+    def reflect(self, *job: Any) -> tuple[ReflectionProposal, GepaBridge]:
         return self.reflect_many([job])[0]
 
-    def reflect_many(self, jobs: Sequence[Job]) -> list[tuple[ReflectionProposal, "GepaBridge"]]:
+    def reflect_many(self, jobs: Sequence[Job]) -> list[tuple[ReflectionProposal, GepaBridge]]:
         search = self._search
         with escaping():
             replies = list(in_order(self._ask, enumerate(jobs), search.workers, search.caller.operation.stopping))

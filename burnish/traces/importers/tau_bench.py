@@ -24,7 +24,7 @@ def read(path: Path, skill: str) -> Iterator[Trace | str]:
             yield _trace(row, place, skill)
         except InputError as error:
             yield str(error).removeprefix(f"{place}: ").rstrip(".")
-        except (KeyError, TypeError, AttributeError):
+        except KeyError, TypeError, AttributeError:
             yield "it is not in tau-bench's form"
 
 

@@ -38,7 +38,7 @@ class _Plan:
     """The rollouts that a step spends on selection."""
 
     @classmethod
-    def of(cls, budget: int, train: int, validated: int) -> "_Plan":
+    def of(cls, budget: int, train: int, validated: int) -> _Plan:
         free = max(0, budget - 2 * validated)  # the seed and the winner are validated
         steps = min(STEPS, max(3, free // 45), free // SMALLEST_STEP)
         share = free // max(steps, 1)
