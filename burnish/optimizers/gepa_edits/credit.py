@@ -56,7 +56,8 @@ class Credit:
         self.noise = NOISE**2
         self._cases = cases
         self._origins: list[tuple[EditSource, int]] = []
-        self._squares, self._moments = np.zeros((cases, cases)), np.zeros(cases)
+        self._squares: Vector = np.zeros((cases, cases))
+        self._moments: Vector = np.zeros(cases)
         self._scores: list[float] = []
         self.add_edits([], np.zeros((0, cases)))
 
