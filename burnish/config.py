@@ -47,6 +47,8 @@ class EvalSettings(JudgeSettings):
     retries: int | None = Field(None, ge=0, le=100)
     """By default 2, and 0 for an agent, whose tools would act again."""
     runner: AnyRunner = ChatSettings()
+    replay_requests: bool | None = None
+    """Whether production's requests are run again as cases. By default not for an agent, for the same reason."""
     models: Models = Models()
     prepare: str | None = None
     guards: Guards = Guards()

@@ -198,6 +198,7 @@ class Wiring:
             judge(by_role.get("auditor", by_role["judge"])),
             by_role["reflector"][0],
             (0 if runner.acts else 2) if own.retries is None else own.retries,
+            not runner.acts if own.replay_requests is None else own.replay_requests,
             own.guards,
             ("checks", "reflector") if skips_examples else own.edit_sources,
             f"{own.prepare}\n{prepare.source}" if prepare else "",

@@ -265,3 +265,11 @@ def test_tools_may_import_their_neighbours_and_share_an_event_loop(desk, models)
     assert [step.text for step in calls_of(workspace.run(SKILL, CASE))] == ["1\ufffd"] * 2
     world.change(world.eval_file(workspace, "db.py"), "set()", "{0}")
     assert calls_of(workspace.run(SKILL, CASE))[0].text == "2\ufffd"
+
+
+def test_a_customers_request_is_run_again_only_if_asked(desk, server):
+    desk().run_batch(SKILL, [CASE | {"input": f"Cancel order {number}."} for number in range(900, 910)])
+    server.requests.clear()
+    assert desk().evolve(SKILL, 60).outcome == "improved"
+    assert not any("Cancel order 90" in request.text for request in server.to("writer"))
+    assert desk(replay_requests=True).eval(SKILL, splits=["train", "val", "test"]).total == len(shop.cases()) + 10

@@ -110,10 +110,11 @@ def show_measurement(terminal: Terminal, result: Measurement) -> None:
     for name, part in result.dimensions.items() if len(result.dimensions) > 1 else ():
         reliable = f"pass^{len(part.pass_hat_k)} {number(part.pass_hat_k[-1])} ({span(part.pass_hat_k_intervals[-1])})"
         terminal.say(f"  {name:14}  {number(part.mean)} ({span(part.interval)})   {reliable}")
-    if result.flaky:
-        named = (f"{case.id} ({case.passed} of {case.measured})" for case in result.flaky[:MOST_FLAKY])
-        more = f", and {len(result.flaky) - MOST_FLAKY} more" if len(result.flaky) > MOST_FLAKY else ""
-        terminal.say(f"  Flaky     {', '.join(named)}{more}")
+    for at, case in enumerate(result.flaky[:MOST_FLAKY]):
+        label = "" if at else "Flaky"
+        terminal.say(f"  {label:10}{case.passed} of {case.measured}  {case.id}  {one_line(case.input, 60)}")
+    if len(result.flaky) > MOST_FLAKY:
+        terminal.say(f"            and {len(result.flaky) - MOST_FLAKY} more")
     if each := [
         f"{amount(value)} {name.replace('_', ' ')}"
         for name, value in result.per_draft.items()

@@ -67,7 +67,8 @@ def build_dataset(subject: Subject, own: Sequence[Case], version: int, *, store:
     judged = {t.case.key for t in traces if t.attempts[0].verdict.score is not None and t.reason != "sources"} - set(
         by_input
     )
-    fresh = {case.key: case for case in reversed(seen) if case.key in judged and not subject.judge.obstacle(case)}
+    again = seen if subject.replays_requests else []
+    fresh = {case.key: case for case in reversed(again) if case.key in judged and not subject.judge.obstacle(case)}
     cases = [*listed, *(case for case in fresh.values() if split_of(case, table))]
     hidden = subject.ledger.splits.sealed(related(subject.ledger.versions, subject.name))
     table = {key: split for key, split in table.items() if split == "test" or key not in hidden}

@@ -41,6 +41,7 @@ class Scores:
 @dataclass(frozen=True)
 class Flaky:
     id: str
+    input: str
     passed: int
     measured: int
     faults: tuple[str, ...]
@@ -155,7 +156,7 @@ def _flaky(tries: Tries) -> Iterator[Flaky]:
         ends = Counter(verdict.status for verdict in verdicts)
         if ends["pass"] and ends["fail"] and case.split != "test":
             faults = dict.fromkeys(fault.check for v in verdicts if v.status == "fail" for fault in v.faults)
-            yield Flaky(case.id, ends["pass"], ends["pass"] + ends["fail"], tuple(faults))
+            yield Flaky(case.id, case.text, ends["pass"], ends["pass"] + ends["fail"], tuple(faults))
 
 
 def _per_draft(rollouts: Sequence[Rollout]) -> dict[str, float | None]:

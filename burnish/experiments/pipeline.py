@@ -64,6 +64,7 @@ def pipeline_subject(
         PipelineJudge(pipeline, [step.sealed_judge for step in steps]),
         last.reflector,
         0,
+        all(member.replays_requests for member in members),
         Guards(
             max_chars=min(each.max_chars for each in guards),
             frozen_sections=tuple(dict.fromkeys(title for each in guards for title in each.frozen_sections)),

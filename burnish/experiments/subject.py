@@ -31,6 +31,7 @@ class Subject:
     """The same checks, on the auditor's model where one is configured."""
     reflector: Model
     retries: int
+    replays_requests: bool
     guards: Guards
     sources: tuple[EditSource, ...]
     prepare_source: str
