@@ -2,9 +2,10 @@
 
 import tempfile
 import time
-from math import sqrt
+from math import isclose
 from pathlib import Path
-from statistics import stdev
+
+from scipy.stats import binomtest, ttest_1samp
 
 import burnish
 from benchmarks.harness import conclude, model_process, row, table
@@ -19,8 +20,8 @@ def told(*figures):
 
 
 def main():
-    table("Recall, false alarms, retries", "`plan`", "The pipeline", "Largest gap, in standard errors")
-    gaps, cpu = [], []
+    table("Recall, false alarms, retries", "`plan`", "The pipeline", "Lowest p-value of the four")
+    lowest, cpu = [], []
     for seed, (recall, false_alarm, retries) in enumerate(VERIFIERS):
         with (
             tempfile.TemporaryDirectory() as root,
@@ -31,21 +32,27 @@ def main():
         plan, found = burnish.plan(STEPS, SUCCESS, recall, false_alarm, retries), chain.shares(results)
         cpu.append((time.process_time() - started) / (found[3] * REQUESTS))
         planned = plan.correct, plan.silent_error, plan.escalated, plan.generations
-        spreads = [*(sqrt(share * (1 - share)) for share in planned[:3]), stdev(len(r.attempts) for r in results)]
-        gaps.append(
-            max(
-                round(abs(a - b), 9) / (spread or 1e-6) * sqrt(REQUESTS)
-                for a, b, spread in zip(planned, found, spreads, strict=True)
+        chances = [
+            binomtest(round(share * REQUESTS), REQUESTS, chance).pvalue
+            for share, chance in zip(found[:3], planned, strict=False)
+        ]
+        counts = [len(result.attempts) for result in results]
+        lowest.append(
+            min(
+                *chances,
+                ttest_1samp(counts, plan.generations).pvalue
+                if len(set(counts)) > 1
+                else isclose(counts[0], plan.generations),
             )
         )
         row(
             f"{recall:.0%}, {false_alarm:.0%}, {retries}" if recall else "No verifier",
             told(*planned),
             told(*found),
-            f"{gaps[-1]:.1f}",
+            f"{lowest[-1]:.3f}",
         )
     print(f"\nA generation takes {1000 * min(cpu):.1f} to {1000 * max(cpu):.1f} ms of CPU.")
-    conclude({"every figure is within three standard errors": max(gaps) < 3})
+    conclude({"no figure differs, at 5% over all of them": min(lowest) > 0.05 / (4 * len(VERIFIERS))})
 
 
 if __name__ == "__main__":

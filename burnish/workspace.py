@@ -34,6 +34,7 @@ from burnish.experiments.report import Report, Request
 from burnish.experiments.rubric_search import RubricReport, evolve_rubric
 from burnish.files.cases import CaseLike, as_case, as_cases, output_rows
 from burnish.judges import Judge
+from burnish.ledger.requests import PipelineRequest
 from burnish.ledger.traces import Review
 from burnish.ledger.versions import Change, Version
 from burnish.records import Case, EditSource, Event, Held, Progress, Shipped, Split, Trace, Verdict
@@ -120,6 +121,10 @@ class Workspace:
         self, trace_id: str, decision: Decision, output: str | None = None, *, note: str = "", by: str = ""
     ) -> Review:
         return decide(self._ledger.traces, trace_id, decision, output, by, note)
+
+    def unfinished(self) -> list[PipelineRequest]:
+        """The pipelines' requests that were interrupted, or are running now."""
+        return self._ledger.requests.unfinished()
 
     def resume(self, trace_id: str) -> Shipped | Held:
         """Go on with a pipeline's request after a review, an outage or a crash."""

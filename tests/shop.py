@@ -11,7 +11,7 @@ CHECKS = [
     {"kind": "covers", "field": "word"},
 ]
 TOOLS = """
-import sqlite3, sys, time
+import functools, sqlite3, sys, time
 
 class Shop:
     def __init__(self, case):
@@ -38,6 +38,10 @@ def hangs():
 def floods():
     return "x" * 5_000_000
 
+def traced(tool):
+    return functools.wraps(tool)(lambda: tool())
+
+@traced
 async def waits():
     return {"stock": 3}
 """
@@ -118,7 +122,7 @@ def endless(client):
     return RoundRobinGroupChat([AssistantAgent(name, client) for name in ("triage", "clerk")])
 
 def boss(client):
-    return AssistantAgent("triage", client, tools=[AgentTool(clerk(client))], max_tool_iterations=5)
+    return AssistantAgent("triage", client, tools=[confirm, AgentTool(clerk(client))], max_tool_iterations=5)
 
 def clerk(client):
     return AssistantAgent("clerk", client, tools=[confirm, cancel], max_tool_iterations=5)

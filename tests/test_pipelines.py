@@ -1,4 +1,5 @@
 import re
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,7 +9,7 @@ import yaml
 import burnish
 from burnish import InputError, RefusedError
 from burnish.agent.gate import SkillGate
-from tests import world
+from tests import shop, world
 from tests.server import Answer
 from tests.world import INPUT
 
@@ -249,3 +250,26 @@ def test_a_skills_own_pins_and_rollback_hold_against_its_pipeline(press):
     workspace.rollback("research")
     with pytest.raises(RefusedError, match="made to one of its skills"):
         workspace.rollback(NAME)
+
+
+def test_a_step_that_was_killed_after_a_tool_acted_is_not_run_again(make, models, server, cli):
+    tools = {"t.py": "import os\n\ndef cancel(order: int):\n    os._exit(9)\n"}
+    workspace = make(**shop.settings({"kind": "react", "tools": "t.py:cancel"}, files=tools, checks=[SHORT]))
+    (workspace.root / "pipelines").mkdir()
+    (workspace.root / "pipelines" / "desk.yml").write_text("steps: [blurb]")
+    models.writer = shop.agent
+    assert (
+        subprocess.run([sys.executable, "-m", "burnish", "run", "desk", "--input", "Cancel order 1."]).returncode == 9
+    )
+    (request,) = cli("resume", "--json").json
+    for _ in "ab":
+        assert "interrupted after a tool" in workspace.resume(request["id"]).verdict.error
+    assert (len(server.to("writer")), workspace.unfinished(), len(workspace.reviews("desk"))) == (1, [], 1)
+
+
+def test_an_input_that_a_skill_has_learned_from_is_not_sealed_for_its_pipeline(press):
+    workspace = press({})
+    rows = [{"input": world.venue(number), "split": "train"} for number in (40, 41)]
+    (workspace.root / "evals" / "research" / "cases.jsonl").write_text(world.as_lines(rows))
+    assert [workspace.eval("research").total, workspace.eval(NAME, splits=["test"]).total] == [2, 18]
+    assert workspace.eval("research").total == 2

@@ -258,7 +258,8 @@ def test_a_slip_in_a_tools_name_does_not_switch_a_safety_check_off(desk):
 
 
 def test_tools_may_import_their_neighbours_and_share_an_event_loop(desk, models):
-    tools = "import asyncio\nfrom db import LOOPS\n\nasync def peek():\n    LOOPS.add(asyncio.get_running_loop())\n"
+    tools = "import asyncio as a, db\nLOOPS, asyncio = db.LOOPS, a\n\n"
+    tools += "async def peek():\n    LOOPS.add(asyncio.get_running_loop())\n"
     files = {"t.py": tools + "    return str(len(LOOPS)).encode() + b'\\xff'\n", "db.py": "LOOPS = set()\n"}
     workspace = desk({"kind": "react", "tools": "t.py:peek"}, files=files, checks=shop.CHECKS[1:])
     models.writer = shop.trying("peek", "peek")

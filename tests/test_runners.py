@@ -250,3 +250,15 @@ def test_a_tool_that_a_team_invents_is_a_failed_step(make, models):
     models.writer = shop.trying("refund")
     (step,) = calls_of(make(**team("lone", shop.BODY, shop.CHECKS[1:])).run(SKILL, CASE))
     assert (step.name, step.error) == ("refund", True)
+
+
+@pytest.mark.parametrize(("inside", "status"), [(["cancel"], "held"), (["confirm", "cancel"], "shipped")])
+def test_an_agent_tool_has_not_seen_the_results_of_its_own_batch(make, models, inside, status):
+    def respond(request):
+        if not request.system.startswith("Route"):
+            return call(inside[n], order=1) if (n := len(request.results)) < len(inside) else "Done."
+        both = (("confirm", '{"order": 1}'), ("clerk", '{"task": "Go."}'))
+        return "It is cancelled." if request.results else Answer(None, finish="tool_calls", calls=both)
+
+    models.writer = respond
+    assert make(**team("boss")).run(SKILL, CASE).status == status

@@ -155,6 +155,11 @@ CONFIRM = {"role": "assistant", "tool_calls": [{"id": "0", "function": {"name": 
         [{"role": "assistant", "function_call": {"name": "cancel", "arguments": "{}"}}],
         [{"type": "function_call", **USE}, {"type": "function_call_output", "call_id": "1", "output": "ok"}],
         [{"role": "assistant", "content": [{"type": "mcp_tool_use", **USE}]}],
+        [
+            CONFIRM,
+            {"type": "function_call", **USE},
+            *({"role": "tool", "tool_call_id": n, "content": "ok"} for n in "01"),
+        ],
         [CONFIRM, {"type": "function_call", **USE}, {"type": "function_call_output", "call_id": "1", "output": "ok"}],
         [
             {
@@ -168,3 +173,17 @@ def test_no_form_of_a_call_gets_past_a_safety_check(messages):
     judge = Judge([{"kind": "required_order", "tools": "cancel", "after": "find"}])
     assert judge("Go.", [*messages, {"role": "assistant", "content": "Done."}]).status == "fail"
     assert judge("Go.", "Done.").status == "unmeasured"
+
+
+@pytest.mark.parametrize("message", [{"content": [{"toolUse": USE}]}, {"parts": [{"type": "tool_call", **USE}]}])
+def test_a_form_that_is_not_read_is_refused(message):
+    with pytest.raises(InputError, match="does not fit"):
+        Judge([ORDER])("Go.", [{"role": "assistant", **message}])
+
+
+def test_the_responses_form_keeps_its_text():
+    said = [
+        {"role": role, "content": [{"type": kind, "text": "Yes."}]}
+        for role, kind in (("user", "input_text"), ("assistant", "output_text"))
+    ]
+    assert Judge([CONSENT])("Go.", [said[0], {"type": "function_call", **USE}, said[1]]).passed

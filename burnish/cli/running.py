@@ -57,12 +57,22 @@ def run(
 
 
 def resume(
-    trace_id: Annotated[str, typer.Argument(metavar="ID", help="The trace id of the request, or of any of its steps.")],
+    trace_id: Annotated[
+        str | None,
+        typer.Argument(metavar="[ID]", help="Of the request, or any of its steps. Without it, list those cut short."),
+    ] = None,
     where: Where = HERE,
     as_json: Json = False,
 ) -> None:
     """Go on with a pipeline's request after a review, an outage or a crash."""
+    from burnish.cli.terminal import one_line
+
     workspace, terminal = enter(where, as_json)
+    if trace_id is None:
+        requests = workspace.unfinished()
+        lines = (f"{request.id}  {request.pipeline}  {one_line(request.case.text, 80)}" for request in requests)
+        terminal.result(requests, "\n".join(lines) or "No request is unfinished.")
+        return
     result = workspace.resume(trace_id)
     show_result(terminal, workspace.trace(trace_id).case, result)
     if result.status == "held":

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from burnish.errors import InputError
 from burnish.experiments.splitting import assign, families, keys_of, split_of
 from burnish.experiments.subject import Subject
+from burnish.ledger.splits import SplitTable
 from burnish.records import Case, Rollout, Split, Trace
 from burnish.skills.pipeline import related
 
@@ -61,18 +62,21 @@ def build_dataset(subject: Subject, own: Sequence[Case], version: int, *, store:
     traces = [t for t in subject.ledger.traces.latest(subject.name, RECENT_TRACES) if not t.is_step]
     traces = [trace for trace in traces if trace.case.key not in apart]
     seen = [_as_case(trace, by_input.get(trace.case.key)) for trace in traces]
-    table, generation = subject.ledger.splits.extend(
-        subject.name, lambda stored: assign(listed, seen[::-1], stored, subject.cases_path), store=store
-    )
+    taken = subject.ledger.splits.elsewhere(related(subject.ledger.versions, subject.name))
+
+    def place(stored: SplitTable) -> SplitTable:
+        """Where pipelines and skills share a text, the first to place an input decides whether it is sealed."""
+        new = assign(listed, seen[::-1], stored, subject.cases_path)
+        return {key: split for key, split in new.items() if (key, split != "test") not in taken}
+
+    table, generation = subject.ledger.splits.extend(subject.name, place, store=store)
+    table = {key: split for key, split in table.items() if split == "test" or (key, True) not in taken}
     judged = {t.case.key for t in traces if t.attempts[0].verdict.score is not None and t.reason != "sources"} - set(
         by_input
     )
     again = seen if subject.replays_requests else []
     fresh = {case.key: case for case in reversed(again) if case.key in judged and not subject.judge.obstacle(case)}
-    cases = [*listed, *(case for case in fresh.values() if split_of(case, table))]
-    hidden = subject.ledger.splits.sealed(related(subject.ledger.versions, subject.name))
-    table = {key: split for key, split in table.items() if split == "test" or key not in hidden}
-    cases = [case for case in cases if split_of(case, table)]
+    cases = [case for case in (*listed, *fresh.values()) if split_of(case, table)]
     family_of = families(cases)
     placed = [replace(case, split=split_of(case, table), group=family_of[keys_of(case)[0]]) for case in cases]
     placed = list({case.content_digest: case for case in placed}.values())

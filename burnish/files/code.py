@@ -1,13 +1,14 @@
 """A user's own Python, named as `file.py:name` or `package.module:name`."""
 
+import ast
 import builtins
 import importlib
 import inspect
-import re
 import sys
 import types
 from annotationlib import Format
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,8 +16,6 @@ from typing import Any
 from burnish.errors import InputError, describe, suggestion
 from burnish.files.text import read_text
 from burnish.records import digest
-
-_IMPORT = re.compile(r"^\s*(?:import|from) +\.?([\w, ]+?)(?: +import\b.*| +as .*| *#.*)?$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -69,9 +68,17 @@ def source_of(path: Path) -> str:
     for file in waiting:
         if file not in sources:
             sources[file] = _text_of(file)
-            names = (name for line in _IMPORT.findall(sources[file]) for name in re.findall(r"\w+", line))
-            waiting += [other for name in names if (other := path.with_name(f"{name}.py")).is_file()]
+            waiting += _imported_beside(file, sources[file])
     return "\n".join(sources.values())
+
+
+def _imported_beside(path: Path, text: str) -> list[Path]:
+    names: list[str | None] = []
+    with suppress(SyntaxError):  # running it will say where
+        for node in ast.walk(ast.parse(text)):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                names += [alias.name for alias in node.names] if isinstance(node, ast.Import) else [node.module]
+    return [other for name in names if (other := path.with_name(f"{name}.py")).is_file()]
 
 
 def _text_of(path: Path) -> str:
@@ -92,7 +99,9 @@ def _run_file(path: Path) -> tuple[types.ModuleType, str]:
     name = f"burnish_user_{digest([str(path.resolve()), source])}"
     if name not in sys.modules:
         module = sys.modules[name] = types.ModuleType(name)
-        vars(module).update(__file__=str(path), __builtins__=vars(builtins) | {"__import__": import_})
+        module.__file__ = str(path)
+        if source != _text_of(path):
+            vars(module)["__builtins__"] = vars(builtins) | {"__import__": import_}
         try:
             exec(compile(_text_of(path), path, "exec"), vars(module))
         except BaseException:

@@ -26,7 +26,7 @@ def read_steps(items: Any, place: object) -> tuple[Step, ...]:
         raise InputError(f"{place}: a trajectory must be {_FORM}.")
     steps: list[Step] = []
     waiting: dict[str, list[int]] = {}  # some providers use a call's id again
-    batch, answered = None, False
+    answered = False
     for number, item in enumerate(items, 1):
         try:
             for call_id, step in _pieces(item):
@@ -35,16 +35,20 @@ def read_steps(items: Any, place: object) -> tuple[Step, ...]:
                 elif step.name:
                     waiting.setdefault(call_id, []).append(len(steps))
                     message = item.get("id") or number  # a stream sends one message in several items
-                    steps.append(replace(step, parallel=message == batch))
-                    batch = message
+                    steps.append(replace(step, batches=(str(message),)))
                 elif waiting.get(call_id):
                     at, answered = waiting[call_id].pop(0), True
                     steps[at] = replace(steps[at], text=step.text, error=step.error)
+                    steps[at + 1 :] = [_before_result_of(steps[at], later) for later in steps[at + 1 :]]
         except ValidationError, KeyError, TypeError, AttributeError:
             raise InputError(f"{place}: item {number} of the trajectory does not fit. It must be {_FORM}.") from None
     for at in chain.from_iterable(waiting.values()) if answered else ():  # some logs keep no results at all
         steps[at] = replace(steps[at], text="Error: no result was recorded.", error=True)
     return tuple(steps)
+
+
+def _before_result_of(call: Step, later: Step) -> Step:
+    return replace(later, batches=(call.batches[-1], *later.batches)) if later.batches and later.saw(call) else later
 
 
 def read_report(text: str, place: str) -> tuple[tuple[Step, ...], str, Usage | None]:
@@ -94,7 +98,7 @@ def _pieces(item: dict[str, Any]) -> Iterator[tuple[str | None, Step]]:
     if role in ("tool", "function"):
         yield str(item.get("tool_call_id") or ""), _result(content, item.get("is_error"))
         return
-    if role not in ("user", "assistant", "system", "developer"):
+    if role not in ("user", "assistant", "system", "developer") or "parts" in item:
         raise KeyError(role)
     if role in ("user", "assistant") and (text := _text(content)).strip():
         yield None, Step("user" if role == "user" else "message", actor, text)
@@ -107,7 +111,7 @@ def _pieces(item: dict[str, Any]) -> Iterator[tuple[str | None, Step]]:
 
 def _call_in(block: dict[str, Any], actor: str) -> Iterator[tuple[str, Step]]:
     """A block of Anthropic's, or an item of OpenAI's Responses."""
-    kind = str(block.get("type"))
+    kind = str(block["type"])
     if kind.endswith("tool_use") or kind == "function_call":
         arguments = read_arguments(block.get("input", block.get("arguments")))
         yield str(block.get("call_id") or block["id"]), Step("tool", actor, name=block["name"], inputs=arguments)
@@ -120,7 +124,7 @@ def _call_in(block: dict[str, Any], actor: str) -> Iterator[tuple[str, Step]]:
 
 def _text(content: Any) -> str:
     if isinstance(content, list) and all(isinstance(block, dict) and "type" in block for block in content):
-        return "\n".join(block["text"] for block in content if block["type"] == "text")
+        return "\n".join(block["text"] for block in content if str(block["type"]).endswith("text"))
     return as_text(content)
 
 

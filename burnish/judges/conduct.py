@@ -69,22 +69,20 @@ class RequiredOrder(_Conduct):
     def run(self, judging: Judging) -> Finding:
         if misnamed := self.misnamed(judging, *self.tools, *self.after):
             return misnamed
-        said, earlier, unseen = judging.case.turns[-1].content, list[Step](), list[Step]()
+        said, earlier = judging.case.turns[-1].content, list[Step]()
         for at, step in enumerate(judging.draft.steps, 1):
             if step.kind == "user":
                 said = step.text
             elif step.kind == "tool":
-                if not step.parallel:
-                    earlier, unseen = earlier + unseen, []
                 if is_among(step.name, self.tools) and (fault := self._fault(judging, step, earlier, said)):
                     return Finding(0, *fault, step=at)
                 if is_among(step.name, self.after) and not step.error:
-                    unseen.append(step)
+                    earlier.append(step)
         return Finding(1)
 
     def _fault(self, judging: Judging, call: Step, earlier: list[Step], said: str) -> tuple[str, str] | None:
         name = call.name
-        if self.after and not any(self._shares(step, call) for step in earlier):
+        if self.after and not any(call.saw(step) and self._shares(step, call) for step in earlier):
             first, same = " / ".join(f"`{tool}`" for tool in self.after), ", ".join(self.same)
             english = f"{first} with the same {same}" if same else first
             korean = f"같은 {same} 값으로 {first}" if same else first

@@ -59,11 +59,11 @@ def draft_of(prediction: Any, named: str | None) -> Draft:
 def _tool_steps(prediction: Any) -> tuple[Step, ...]:
     """From ReAct's history. Its last call, `submit`, only hands back the draft, which must not ground itself."""
     steps = []
-    for event in getattr(prediction.get("history"), "messages", ()):
+    for number, event in enumerate(getattr(prediction.get("history"), "messages", ())):
         if results := getattr(batch := event.get("tool_calls"), "tool_call_results", None):
-            for at, (call, result) in enumerate(zip(batch.tool_calls, results.tool_call_results, strict=True)):
+            for call, result in zip(batch.tool_calls, results.tool_call_results, strict=True):
                 told = as_text(result.value), call.name, to_json(call.args or {})
-                steps.append(Step("tool", "", *told, error=bool(result.is_error), parallel=at > 0))
+                steps.append(Step("tool", "", *told, error=bool(result.is_error), batches=(str(number),)))
     return tuple(step for step in steps if step.name != "submit")
 
 

@@ -12,6 +12,9 @@ from burnish.records import Usage, from_json, total_by_role
 
 NO_MODEL = "runner"
 """The role of an entry that holds a whole run of an agent."""
+ACTED = "acted"
+"""The place of an entry that says a tool was called."""
+
 _INSERT = insert(calls).returning(calls.c.number)
 
 
@@ -46,6 +49,9 @@ class Calls:
     def of(self, operation: str) -> list[Call]:
         rows = self._database.rows(select(calls).where(calls.c.operation == operation).order_by(calls.c.number))
         return [Call(row.place, row.role, row.model, from_json(Usage, row.usage), row.reply) for row in rows]
+
+    def acted(self, operation: str) -> bool:
+        return bool(self._database.rows(select(calls.c.number).filter_by(operation=operation, place=ACTED)))
 
     def usage(self, operation: str) -> dict[str, Usage]:
         """By role. A lost call counts at its worst case."""

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import insert, select
+from sqlalchemy import exists, insert, select
 
 from burnish.ledger.database import Database
-from burnish.ledger.schema import requests
+from burnish.ledger.schema import requests, traces
 from burnish.records import Case, from_json
 
 _INSERT = insert(requests)
@@ -33,3 +33,8 @@ class Requests:
     def get(self, request_id: str) -> PipelineRequest | None:
         rows = self._database.rows(select(requests).where(requests.c.id == request_id))
         return next((from_json(PipelineRequest, row.request) for row in rows), None)
+
+    def unfinished(self) -> list[PipelineRequest]:
+        """Those that were neither shipped nor held, oldest first."""
+        rows = self._database.rows(select(requests).where(~exists().where(traces.c.id == requests.c.id)))
+        return sorted((from_json(PipelineRequest, row.request) for row in rows), key=lambda request: request.started_at)

@@ -30,9 +30,10 @@ class Splits:
                 connection.execute(insert(splits), [{"skill": skill, "key": k, "split": s} for k, s in added.items()])
             return {**stored, **added}, _generation(connection, skill)
 
-    def sealed(self, skills: Sequence[str]) -> set[str]:
-        query = select(splits.c.key).where(splits.c.skill.in_(skills), splits.c.split == "test")
-        return {row.key for row in self._database.rows(query)} if skills else set()
+    def elsewhere(self, skills: Sequence[str]) -> set[tuple[str, bool]]:
+        """Each key that these have placed, and whether as sealed."""
+        rows = self._database.rows(select(splits).where(splits.c.skill.in_(skills))) if skills else ()
+        return {(row.key, row.split == "test") for row in rows}
 
     def looks_spent(self, skill: str, generation: int) -> int:
         query = select(func.count()).where(looks.c.skill == skill, looks.c.generation == generation)

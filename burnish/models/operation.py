@@ -12,7 +12,7 @@ from itertools import count
 from typing import Any
 
 from burnish.errors import InputError, ModelError, StoppedError
-from burnish.ledger.calls import NO_MODEL, Call, Calls
+from burnish.ledger.calls import ACTED, NO_MODEL, Call, Calls
 from burnish.ledger.redaction import redact_json
 from burnish.models.budget import Budget
 from burnish.models.model import Model
@@ -50,6 +50,7 @@ class Operation:
         self._cause = "Interrupted."
         self._lock = threading.Lock()
         self._resumable = resume
+        self._acted = False
         self._recorded: dict[str, Call] = {}
         for call in journal.of(name) if journal and resume else ():
             self.budget.charge(call.usage)
@@ -91,6 +92,12 @@ class Operation:
         if self._journal and self._resumable:
             kept = {"result": result, "calls": [call.place for call in calls]}
             self._journal.add(self.name, Call(place, NO_MODEL, "", Usage(), kept))
+
+    def will_act(self) -> None:
+        """Before a tool or an outside command runs, so that after a crash it is known that one may have."""
+        if self._journal and not self._acted:
+            self._journal.add(self.name, Call(ACTED, NO_MODEL, "", Usage()))
+            self._acted = True
 
     def _used(self, call: Call) -> Call:
         with self._lock:

@@ -23,13 +23,17 @@ class Step:
     inputs: dict[str, Any] = field(default_factory=dict)
     outputs: dict[str, Any] = field(default_factory=dict)
     error: bool = False
-    parallel: bool = field(default=False, compare=False)
-    """The call was made together with the one before, whose result the agent had not yet seen."""
+    batches: tuple[str, ...] = field(default=(), compare=False)
+    """Of calls that were asked for together: its own last, after any that were still open. It saw none's results."""
     seconds: float = field(default=0.0, compare=False)
 
     @property
     def call(self) -> str:
         return format_call(self.name, self.inputs)
+
+    def saw(self, earlier: Step) -> bool:
+        """Whether an earlier call's result was there to see when this one was asked for."""
+        return not (earlier.batches and earlier.batches[-1] in self.batches)
 
     def told(self, most: int = STEP_CHARS) -> str:
         who = "user" if self.kind == "user" else self.actor or "agent"

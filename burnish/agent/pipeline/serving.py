@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from burnish.agent.gate import new_trace_id, result_of, stop_if_misconfigured
 from burnish.agent.pipeline.steps import Pipeline
-from burnish.errors import RefusedError, StoppedError, describe
+from burnish.errors import RefusedError, describe
 from burnish.ledger import Ledger
 from burnish.ledger.redaction import redact
 from burnish.ledger.requests import PipelineRequest
@@ -19,6 +19,8 @@ from burnish.ledger.traces import Review
 from burnish.models import Operation
 from burnish.records import Attempt, Case, Draft, Held, Shipped, Trace, Verdict, Within, total_by_role
 from burnish.skills.versions import VersionedSkill
+
+_CUT_SHORT = "It was interrupted after a tool had been called, and running it again could repeat what that did."
 
 Advance = Callable[[int, list[str]], tuple[Trace, Review | None]]
 """Given a step's position and the outputs before it, its trace and any review of that."""
@@ -62,12 +64,13 @@ class PipelineGate:
                 name = f"{request.id}-{at + 1}" + (f".{again}" if again else "")
                 if (trace := self.ledger.traces.get(name)) is None:
                     break
-                if trace.reason == "unmeasured" and not (trace.last_draft or trace.attempts[-1].draft.calls):
+                if trace.reason == "unmeasured" and not (trace.last_draft or self.ledger.calls.acted(name)):
                     self.ledger.traces.decide(name, "rerun", None, "", "")
                 review = next(iter(self.ledger.traces.reviews(trace_id=name)), None)
                 if review is None or review.state != "rerun":
                     return trace, review
-            return self._run(request, outputs, Operation(name, self.ledger.calls, resume=True)), None
+            cut = Verdict.unmeasured("runner", _CUT_SHORT) if self.ledger.calls.acted(name) else None
+            return self._run(request, outputs, Operation(name, self.ledger.calls, resume=True), cut), None
 
         with self._alone(request):
             return self._walk(request, advance)
@@ -82,19 +85,18 @@ class PipelineGate:
         with FileLock(path):
             try:
                 yield
-            except (StoppedError, KeyboardInterrupt) as error:
-                error.add_note(f"The steps that ended are kept. Go on with: burnish resume {request.id}")
-                raise
             finally:
                 path.unlink(missing_ok=True)
 
-    def _run(self, request: PipelineRequest, outputs: list[str], operation: Operation) -> Trace:
-        step, held = self.pipeline.steps[len(outputs)], None
+    def _run(
+        self, request: PipelineRequest, outputs: list[str], operation: Operation, refusal: Verdict | None = None
+    ) -> Trace:
+        step = self.pipeline.steps[len(outputs)]
         try:
             case = self.pipeline.next_case(request.case, outputs)
         except Exception as error:
-            case, verdict = request.case, Verdict.unmeasured("prepare", redact(f"It raised {describe(error)}"))
-            held = Held("unmeasured", verdict, (Attempt(Draft(""), verdict),))
+            case, refusal = request.case, Verdict.unmeasured("prepare", redact(f"It raised {describe(error)}"))
+        held = Held("unmeasured", refusal, (Attempt(Draft(""), refusal),)) if refusal else None
         return step.gate.record(case, operation, Within(request.pipeline, request.version, request.id, step.name), held)
 
     def _walk(self, request: PipelineRequest, advance: Advance) -> Shipped | Held:

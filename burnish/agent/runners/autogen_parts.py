@@ -4,7 +4,9 @@ import asyncio
 import json
 import logging
 from collections.abc import AsyncIterator, Sequence
+from contextvars import ContextVar
 from copy import deepcopy
+from itertools import count
 from typing import Any
 
 from autogen_core import FunctionCall
@@ -19,6 +21,7 @@ from burnish.records import Step
 
 logging.getLogger("autogen_core").addHandler(logging.NullHandler())  # it logs each stop that the draft reports
 
+_OPEN = ContextVar[tuple[str, ...]]("burnish_batches", default=())
 _INFO = {"vision": False, "function_calling": True, "json_output": True, "structured_output": True, "family": "unknown"}
 
 
@@ -28,8 +31,9 @@ class Client(ChatCompletionClient):  # type: ignore[misc]
     def __init__(self, model: Model, episode: Episode) -> None:
         self._model, self._episode = model, episode
         self._read = self._written = 0
-        self.follows: dict[str, bool] = {}
-        """By a tool call's id, whether its reply holds an earlier call."""
+        self.batches: dict[str, str] = {}
+        """By a tool call's id."""
+        self._numbers = count()
         self._replies: dict[str, Any] = {}
         """By their tool calls. Some providers want such a message back just as they sent it."""
 
@@ -58,7 +62,7 @@ class Client(ChatCompletionClient):  # type: ignore[misc]
             except ValidationError:
                 raise self._episode.end(FaultError("It is not in the form that the team reads.")) from None
             return CreateResult(finish_reason="stop", content=text, usage=usage, cached=False)
-        self.follows |= {call.id: at > 0 for at, call in enumerate(calls)}
+        self.batches |= dict.fromkeys((call.id for call in calls), str(next(self._numbers)))
         self._replies[repr(calls)] = response.message
         return CreateResult(
             finish_reason="function_calls", content=calls, usage=usage, cached=False, thought=text or None
@@ -106,13 +110,8 @@ class BoundedWorkbench:
         self.list_tools = inner.list_tools
 
     async def call_tool(self, name: str, arguments: dict[str, Any], call_id: str, **others: Any) -> Any:
-        asked = Step(
-            "tool",
-            self._actor,
-            name=name,
-            inputs=deepcopy(arguments),
-            parallel=self._client.follows.get(call_id, False),
-        )
+        _OPEN.set(batches := (*_OPEN.get(), self._client.batches.get(call_id, call_id)))  # each call is a task
+        asked = Step("tool", self._actor, name=name, inputs=deepcopy(arguments), batches=batches)
         timeout = None if name in self._agents else self._episode.limits.tool_timeout
         with self._episode.calling(asked) as answer:
             try:

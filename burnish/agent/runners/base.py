@@ -7,7 +7,6 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
-from inspect import iscoroutinefunction
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -116,7 +115,7 @@ class AgentRunner[S: TurnLimit](ABC):
 
 def call_tool(tool: Any, arguments: dict[str, Any]) -> Any:
     """A `dspy.Tool`'s result, or the coroutine that gives it."""
-    return tool.acall(**arguments) if iscoroutinefunction(tool.func) else tool(**arguments)
+    return tool.func(**tool._validate_and_parse_args(**arguments))
 
 
 def with_case(build: Callable[..., Any], case: Case, *given: Any) -> Any:

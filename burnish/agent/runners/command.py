@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import ClassVar, Literal, Self
@@ -85,6 +86,7 @@ class CommandRunner(AgentRunner[CommandSettings]):
         given = environment(self.settings.env) | {name: fill(text) for name, text in self.settings.set_env.items()}
         stdin = "" if any("{input}" in word for word in self.settings.command) else said
         words = [executable(program, self.around.eval_folder), *arguments]
+        episode.will_act()
         text = _run(words, places["folder"], given, stdin, episode)
         if self.settings.output == "text":
             episode.add(Step("message", text=(text := text.rstrip("\r\n"))))
@@ -95,7 +97,7 @@ class CommandRunner(AgentRunner[CommandSettings]):
             raise RunnerError(str(error)) from None
         episode.usage = usage and (episode.usage or Usage()) + usage
         for step in steps:
-            episode.add(step)
+            episode.add(replace(step, batches=tuple(f"{len(turns)}.{batch}" for batch in step.batches)))
         return reply
 
 

@@ -63,6 +63,7 @@ class Episode:
         self.tools: tuple[str, ...] = ()
         self._calls: list[Call] = []
         self._caller = caller.at(tab=self._calls)
+        self.will_act = caller.operation.will_act
         self._ending: BaseException | None = None
         self._tools: Worker | None = None
         self._taken = 0
@@ -181,6 +182,7 @@ class Episode:
         self.check()
         if self._taken >= self.limits.max_steps:
             raise self.end(self._too_many_steps())
+        self.will_act()
         at, started = len(self.steps), time.monotonic()
         self._taken += 1
         self.steps.append(replace(call, text="Error: the run ended before a result came.", error=True))

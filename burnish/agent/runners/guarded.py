@@ -28,8 +28,8 @@ def guard_tools(program: Any, episode: Episode) -> None:
             return held
 
         def call(**arguments: Any) -> Any:
-            parallel = batches and episode.steps[-1].kind == "tool"
-            asked = Step("tool", name=held.name, inputs=to_json(arguments), parallel=parallel)
+            batch = str(sum(step.kind != "tool" for step in episode.steps))
+            asked = Step("tool", name=held.name, inputs=to_json(arguments), batches=(batch,) if batches else ())
             step, value = episode.use(asked, lambda: call_tool(held, arguments))
             if step.error:
                 raise RuntimeError(step.text)

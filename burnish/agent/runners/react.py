@@ -71,8 +71,8 @@ class ReactRunner(AgentRunner[ReactSettings]):
             if not response.tool_calls:
                 return text
             results = []
-            for at, call in enumerate(response.tool_calls):
-                asked = Step("tool", name=call.name, inputs=dict(call.input), parallel=at > 0)
+            for call in response.tool_calls:
+                asked = Step("tool", name=call.name, inputs=dict(call.input), batches=(str(len(messages)),))
                 step, _ = episode.use(asked, partial(_call, tools, call.name, deepcopy(asked.inputs)))
                 results += Message.tool(call.id, step.text or "(no output)", is_error=step.error).parts
             messages.append(Message.tool(results))
