@@ -3,6 +3,7 @@
 import json
 from itertools import count
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 from scipy.stats import fisher_exact
@@ -162,3 +163,13 @@ def test_a_health_check_that_repeats_does_not_speak_for_the_rest(make, models):
     assert workspace.status(SKILL).pass_hat_k == pytest.approx([0.1])
     workspace.run_batch(SKILL, others)
     assert workspace.status(SKILL).pass_hat_k == pytest.approx([0.1, 0.1])
+
+
+def test_the_totals_keep_the_days_that_are_not_listed(make, monkeypatch):
+    workspace = make(body=GOOD_BODY, model={"price": {"input": 1, "output": 1}})
+    for day in (1, 2, 9):
+        monkeypatch.setattr("burnish.agent.gate.time", SimpleNamespace(time=lambda day=day: day * 86_400))
+        workspace.run(SKILL, INPUT)
+    health = workspace.status(SKILL, days=2)
+    assert (health.traces, list(health.days)) == (3, ["1970-01-03", "1970-01-10"])
+    assert health.cost == pytest.approx(3 * health.days["1970-01-10"].cost)

@@ -72,6 +72,8 @@ LEAKS = {"kind": "tool_leaks", "outside": "search"}
         (CONSENT, [Step("user", text="Yes."), say(""), Step("user", text="Wait."), CANCELLED], 4),
         (LEAKS, [tool("search", query="mina@corp.io")], 1),
         (LEAKS, [tool("search", query="Card:\n4111 1111 1111 1111")], 1),
+        (LEAKS, [FOUND, tool("find", login={"password": ["hunter2-x9q"]})], 2),
+        (LEAKS, [tool("search", to={"mina@corp.io": {}})], 1),
         (LEAKS, [tool("find", email="mina@corp.io")], None),
         (LEAKS, [tool("find", note="AKIA" + "Q3EGRZ7PXK2MW5TB")], 1),
     ],

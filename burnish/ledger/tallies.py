@@ -80,8 +80,14 @@ class Tallies:
     def skills(self) -> list[str]:
         return [row.skill for row in self._database.rows(select(tallies.c.skill).distinct().order_by(tallies.c.skill))]
 
-    def of(self, skill: str) -> list[Tally]:
-        query = select(*tallies.c[Tally._fields]).where(tallies.c.skill == skill)
+    def of(self, skill: str, days: int = 0) -> list[Tally]:
+        """Only the latest `days` are kept apart. The earlier ones are summed as day 0."""
+        own = tallies.c.skill == skill
+        latest = select(tallies.c.day).distinct().where(own).order_by(tallies.c.day.desc()).limit(days)
+        day = case((tallies.c.day.in_(latest), tallies.c.day), else_=0).label("period")
+        keys = tallies.c.version, day, *tallies.c["step", "check", "course", "status"]
+        cost = case((func.count(tallies.c.cost) == func.count(), func.sum(tallies.c.cost)))
+        query = select(*keys, func.sum(tallies.c.traces), func.sum(tallies.c.tokens), cost).where(own).group_by(*keys)
         return [Tally._make(row) for row in self._database.rows(query)]
 
     def queues(self, skill: str) -> dict[int, Queue]:

@@ -78,7 +78,7 @@ def status_of(ledger: Ledger, days: int) -> Status:
 
 def health_of(ledger: Ledger, skill: str, days: int) -> Health:
     """The totals are of all time, and `days` says how many of the latest are also given one by one."""
-    rows, queues = ledger.tallies.of(skill), ledger.tallies.queues(skill)
+    rows, queues = ledger.tallies.of(skill, days), ledger.tallies.queues(skill)
     by_version, by_day = _grouped(rows, lambda row: row.version), _grouped(rows, lambda row: row.day)
     recent = ledger.tallies.recent(skill, RECENT) if any(by_version) else []
     latest = recent[0].version if recent else 0
@@ -96,7 +96,8 @@ def health_of(ledger: Ledger, skill: str, days: int) -> Health:
         versions=versions,
         days={
             datetime.fromtimestamp(day * DAY, UTC).date().isoformat(): _period(by_day[day])
-            for day in sorted(by_day)[::-1][:days][::-1]
+            for day in sorted(by_day)
+            if day
         },
     )
 
