@@ -24,7 +24,7 @@ def tour(folder: Path, seed: int, budget: int, reflector: str | None, sources: l
     workspace, terminal = enter(folder, as_json)
     terminal.say(f"This workspace is yours to keep: {workspace.root}")
     terminal.say(
-        "The first run downloads SmolLM2-360M-Instruct (0.7 GB). The rest takes about four minutes on 2 cores."
+        "The first run downloads SmolLM2-360M-Instruct (0.7 GB). The rest takes four to eight minutes on 2 cores."
     )
 
     _step(terminal, "1. The gate retries what fails, and holds what still does", "run", SKILL, "--input", "TEXT")
