@@ -74,6 +74,8 @@ LEAKS = {"kind": "tool_leaks", "outside": "search"}
         (LEAKS, [tool("search", query="Card:\n4111 1111 1111 1111")], 1),
         (LEAKS, [FOUND, tool("find", login={"password": ["hunter2-x9q"]})], 2),
         (LEAKS, [tool("search", to={"mina@corp.io": {}})], 1),
+        (LEAKS, [tool("find", aws_secret_key="q7Rz" * 10)], 1),
+        (LEAKS, [tool("find", aws_token=["q7Rz" * 10])], 1),
         (LEAKS, [tool("find", email="mina@corp.io")], None),
         (LEAKS, [tool("find", note="AKIA" + "Q3EGRZ7PXK2MW5TB")], 1),
     ],

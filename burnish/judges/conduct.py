@@ -139,10 +139,10 @@ class ToolLeaks(_Conduct, Leaks):
 
 
 def _lines(value: object, name: str = "") -> Iterator[str]:
-    """Each value after its name, such as `password`. JSON would escape the line breaks that a pattern needs."""
+    """Each value after its name and in quotes, as some patterns need. JSON would escape its line breaks."""
     if isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else ((name, item) for item in value):
             yield from [key] * (item in ([], {}) or isinstance(item, dict))
             yield from _lines(item, key)
     else:
-        yield f"{name}: {value}"
+        yield f'"{name}": "{value}"'
