@@ -92,10 +92,8 @@ def runners(scratch):
     table("Runner", "A request, ms")
     with model_process(shop.agent) as url:
         for number, (name, runner) in enumerate(kinds.items()):
-            workspace, times = (
-                burnish.Workspace(world.build(scratch / f"runner{number}", url, **shop.settings(runner))),
-                [],
-            )
+            root = world.build(scratch / f"runner{number}", url, **shop.settings(runner))
+            workspace, times = burnish.Workspace(root), []
             for case in shop.cases()[:11]:
                 started = time.perf_counter()
                 assert len(shop.calls_of(workspace.run(SKILL, case))) == 1

@@ -48,7 +48,7 @@ class EvalSettings(JudgeSettings):
     """By default 2, and 0 for an agent, whose tools would act again."""
     runner: AnyRunner = ChatSettings()
     replay_requests: bool | None = None
-    """Whether production's requests are run again as cases. By default not for an agent, for the same reason."""
+    """Whether production's requests are run again as cases. By default not for an agent, whose tools would act."""
     models: Models = Models()
     prepare: str | None = None
     guards: Guards = Guards()

@@ -12,7 +12,7 @@ from burnish.errors import InputError
 from burnish.judges import Judge
 from burnish.ledger import Ledger
 from burnish.models import Operation
-from burnish.records import Attempt, Case, Components, Draft, Held, Shipped, Trace, Within
+from burnish.records import Attempt, Case, Components, Draft, Held, Shipped, Trace, Verdict, Within
 from burnish.skills.versions import VersionedSkill
 
 _CHANCE = SystemRandom()
@@ -23,7 +23,7 @@ def run_gate(
 ) -> Shipped | Held:
     """An unmeasured draft is held at once: there is no fix to retry with, and it may be a good one."""
     if blocked := judge.screen(case):
-        return Held("sources" if blocked.status == "fail" else "unmeasured", blocked, (Attempt(Draft(""), blocked),))
+        return _undrafted(blocked)
     attempts: list[Attempt] = []
     while not attempts or (attempts[-1].verdict.status == "fail" and len(attempts) <= retries):
         failed, caller = attempts[-1] if attempts else None, operation.at(len(attempts))
@@ -34,6 +34,10 @@ def run_gate(
     if doubt := judge.review.doubt(last.verdict, judge.threshold):
         return Held(doubt, last.verdict, tuple(attempts))
     return Shipped(last.draft.output, last.verdict, tuple(attempts))
+
+
+def _undrafted(verdict: Verdict) -> Held:
+    return Held("sources" if verdict.status == "fail" else "unmeasured", verdict, (Attempt(Draft(""), verdict),))
 
 
 class Serving(Protocol):
@@ -58,11 +62,17 @@ class SkillGate:
             stop_if_misconfigured(operation, case)
         return result
 
-    def record(self, case: Case, operation: Operation, within: Within | None = None, held: Held | None = None) -> Trace:
-        """`held` is for a request that must not be drafted."""
+    def record(
+        self, case: Case, operation: Operation, within: Within | None = None, refusal: Verdict | None = None
+    ) -> Trace:
+        """`refusal` is for a request that must not be drafted."""
         live, started = self.skill.live(), time.time()
         components = self.skill.parse(live.content).components
-        result = held or run_gate(self.runner, self.judge, components, case, operation, self.retries)
+        result: Shipped | Held
+        if refusal:
+            result = _undrafted(refusal)
+        else:
+            result = run_gate(self.runner, self.judge, components, case, operation, self.retries)
         told = self.skill.name, live.number, result.status, case, result.attempts, operation.usage, started
         trace = Trace(operation.name, *told, result.reason if isinstance(result, Held) else None, within)
         # The draw does not use `random`, which an application may have seeded.

@@ -64,12 +64,16 @@ def takes(function: Callable[..., Any], parameter: str) -> bool:
 
 def source_of(path: Path) -> str:
     """With that of the files beside it which it imports."""
-    sources, waiting = dict[Path, str](), [path]
+    return "\n".join(_texts_of(path).values())
+
+
+def _texts_of(path: Path) -> dict[Path, str]:
+    texts, waiting = dict[Path, str](), [path]
     for file in waiting:
-        if file not in sources:
-            sources[file] = _text_of(file)
-            waiting += _imported_beside(file, sources[file])
-    return "\n".join(sources.values())
+        if file not in texts:
+            texts[file] = read_text(file, 10_000_000).replace("\r\n", "\n")
+            waiting += _imported_beside(file, texts[file])
+    return texts
 
 
 def _imported_beside(path: Path, text: str) -> list[Path]:
@@ -79,10 +83,6 @@ def _imported_beside(path: Path, text: str) -> list[Path]:
             if isinstance(node, ast.Import | ast.ImportFrom):
                 names += [alias.name for alias in node.names] if isinstance(node, ast.Import) else [node.module]
     return [other for name in names if (other := path.with_name(f"{name}.py")).is_file()]
-
-
-def _text_of(path: Path) -> str:
-    return read_text(path, 10_000_000).replace("\r\n", "\n")
 
 
 def _run_file(path: Path) -> tuple[types.ModuleType, str]:
@@ -95,15 +95,16 @@ def _run_file(path: Path) -> tuple[types.ModuleType, str]:
         beside = path.with_name(f"{wanted}.py")
         return _run_file(beside)[0] if beside != path and beside.is_file() else __import__(wanted, *context, **options)
 
-    source = source_of(path)
+    texts = _texts_of(path)
+    source = "\n".join(texts.values())
     name = f"burnish_user_{digest([str(path.resolve()), source])}"
     if name not in sys.modules:
         module = sys.modules[name] = types.ModuleType(name)
         module.__file__ = str(path)
-        if source != _text_of(path):
+        if len(texts) > 1:
             vars(module)["__builtins__"] = vars(builtins) | {"__import__": import_}
         try:
-            exec(compile(_text_of(path), path, "exec"), vars(module))
+            exec(compile(texts[path], path, "exec"), vars(module))
         except BaseException:
             del sys.modules[name]
             raise

@@ -36,13 +36,13 @@ class Settings(BaseModel):
         return suggestion(key, known)
 
 
-def read_settings[S: "Settings"](path: Path, kind: type[S], folder: Path | None = None) -> S:
+def read_settings[S: Settings](path: Path, kind: type[S], folder: Path | None = None) -> S:
     data, root = parse_yaml(read_text(path, MAX_BYTES), path)
     data = {} if data is None else data
     return validate(kind, data, lambda location: f"{path}, line {_line(root, location)}", folder or path.parent)
 
 
-def validate[S: "Settings"](kind: type[S], data: Any, place: Callable[[Location], str], folder: Path = Path()) -> S:
+def validate[S: Settings](kind: type[S], data: Any, place: Callable[[Location], str], folder: Path = Path()) -> S:
     """`folder` is where files that the settings name are looked for."""
     try:
         return kind.model_validate(data, context={"folder": folder})

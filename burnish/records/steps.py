@@ -24,7 +24,7 @@ class Step:
     outputs: dict[str, Any] = field(default_factory=dict)
     error: bool = False
     batches: tuple[str, ...] = field(default=(), compare=False)
-    """Of calls that were asked for together: its own last, after any that were still open. It saw none's results."""
+    """A batch is the calls asked for together. These were still open when it was asked for, and the last is its own."""
     seconds: float = field(default=0.0, compare=False)
 
     @property

@@ -17,7 +17,7 @@ from burnish.ledger.redaction import redact
 from burnish.ledger.requests import PipelineRequest
 from burnish.ledger.traces import Review
 from burnish.models import Operation
-from burnish.records import Attempt, Case, Draft, Held, Shipped, Trace, Verdict, Within, total_by_role
+from burnish.records import Case, Held, Shipped, Trace, Verdict, Within, total_by_role
 from burnish.skills.versions import VersionedSkill
 
 _CUT_SHORT = "It was interrupted after a tool had been called, and running it again could repeat what that did."
@@ -96,8 +96,8 @@ class PipelineGate:
             case = self.pipeline.next_case(request.case, outputs)
         except Exception as error:
             case, refusal = request.case, Verdict.unmeasured("prepare", redact(f"It raised {describe(error)}"))
-        held = Held("unmeasured", refusal, (Attempt(Draft(""), refusal),)) if refusal else None
-        return step.gate.record(case, operation, Within(request.pipeline, request.version, request.id, step.name), held)
+        within = Within(request.pipeline, request.version, request.id, step.name)
+        return step.gate.record(case, operation, within, refusal)
 
     def _walk(self, request: PipelineRequest, advance: Advance) -> Shipped | Held:
         outputs: list[str] = []
