@@ -8,6 +8,7 @@ import sqlite3
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -57,9 +58,9 @@ def fill(path, count):
     for trace in traces(count):
         batch.append(trace)
         if len(batch) == 10_000:
-            ledger.traces.add_new(batch)
+            ledger.imports.merge(batch, defaultdict(str))
             batch = []
-    ledger.traces.add_new(batch)
+    ledger.imports.merge(batch, defaultdict(str))
     with sqlite3.connect(path) as raw:
         raw.execute(
             "INSERT INTO reviews (trace, skill, version, queued_at, state) "

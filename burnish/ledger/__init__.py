@@ -5,6 +5,7 @@ from pathlib import Path
 from burnish.ledger.calls import Calls
 from burnish.ledger.database import Database
 from burnish.ledger.exports import Exports
+from burnish.ledger.imports import Imports
 from burnish.ledger.requests import Requests
 from burnish.ledger.runs import Runs
 from burnish.ledger.splits import Splits
@@ -18,6 +19,7 @@ class Ledger:
         self.database = Database(path)
         self.calls = Calls(self.database)
         self.exports = Exports(self.database)
+        self.imports = Imports(self.database)
         self.requests = Requests(self.database)
         self.runs = Runs(self.database)
         self.splits = Splits(self.database)

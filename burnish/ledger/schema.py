@@ -22,7 +22,7 @@ from sqlalchemy import (
 from burnish.ledger.redaction import redact, redact_json
 from burnish.records import to_json
 
-REVISION = "1"
+REVISION = "2"
 
 
 class Prose(TypeDecorator[str]):
@@ -81,6 +81,8 @@ traces = Table(
     Column("attempts", Document, nullable=False),
     Column("usage", Document, nullable=False),
     Column("started_at", Double, nullable=False),
+    Column("digest", Text),  # of an imported one's record, which changes while its conversation goes on
+    Column("judged_by", Text),  # the digest of the checks that judged an imported one
     Index("ix_traces_skill", "skill", "number"),
     Index("ix_traces_task", "skill", "version", "task", "first_verdict"),
 )
@@ -144,6 +146,17 @@ live = Table(
     Column("skill", Text, primary_key=True),
     Column("version", Integer, nullable=False),
     Column("stale_file", Text),  # the digest of the file that a move has yet to overwrite
+)
+
+canaries = Table(
+    "canaries",
+    metadata,
+    Column("skill", Text, primary_key=True),
+    Column("version", Integer, primary_key=True),
+    Column("base", Integer, nullable=False),  # the live version that it is tried against
+    Column("share", Double, nullable=False),
+    Column("state", Text, nullable=False),
+    *(Column(name, Integer, nullable=False) for name in ("passed", "missed", "live_passed", "live_missed")),
 )
 
 changes = Table(
@@ -214,6 +227,17 @@ events = Table(
     Column("number", Integer, primary_key=True),
     Column("kind", Text, nullable=False),
     Column("event", Document, nullable=False),
+)
+
+# What `watch` has set out to spend. The tokens and money are in `calls`, under the same operation.
+shifts = Table(
+    "shifts",
+    metadata,
+    Column("operation", Text, primary_key=True),
+    Column("day", Text, primary_key=True),
+    Column("skill", Text, nullable=False),
+    Column("rollouts", Integer, nullable=False),
+    Column("judged", Integer, nullable=False),
 )
 
 exports = Table(

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, case, func, select, text
+from sqlalchemy import Connection, bindparam, case, delete, func, select, text
 
 from burnish.ledger.database import Database
 from burnish.ledger.schema import reviews, tallies, traces
@@ -16,9 +16,9 @@ WHOLE = ""
 # SQLAlchemy compiles its own upsert anew for each request. This form is the same in SQLite and PostgreSQL.
 _COUNT = text(
     'INSERT INTO tallies (skill, version, day, step, "check", course, status, traces, tokens, cost) '
-    "VALUES (:skill, :version, :day, :step, :check, :course, :status, 1, :tokens, :cost) "
-    'ON CONFLICT (skill, version, day, step, "check", course, status) DO UPDATE SET traces = tallies.traces + 1, '
-    "tokens = tallies.tokens + excluded.tokens, cost = tallies.cost + excluded.cost"
+    "VALUES (:skill, :version, :day, :step, :check, :course, :status, :traces, :tokens, :cost) "
+    'ON CONFLICT (skill, version, day, step, "check", course, status) DO UPDATE SET '
+    "traces = tallies.traces + excluded.traces, tokens = tallies.tokens + excluded.tokens, cost = tallies.cost + excluded.cost"
 ).bindparams(bindparam("check", type_=tallies.c.check.type))
 
 
@@ -49,6 +49,13 @@ def count(connection: Connection, stored: Sequence[Trace]) -> None:
     connection.execute(_COUNT, [row for trace in stored for row in _rows(trace)])
 
 
+def uncount(connection: Connection, gone: Sequence[Trace]) -> None:
+    rows = [row for trace in gone for row in _rows(trace)]
+    less = [{"traces": -1, "tokens": -row["tokens"], "cost": row["cost"] and -row["cost"]} for row in rows]
+    connection.execute(_COUNT, [row | change for row, change in zip(rows, less, strict=True)])
+    connection.execute(delete(tallies).where(tallies.c.traces == 0))
+
+
 def _rows(trace: Trace) -> Iterator[dict[str, Any]]:
     """A step counts under its skill and under its pipeline. A whole request adds only how it went."""
     verdicts = [] if trace.reason == "sources" else [attempt.verdict for attempt in trace.attempts]
@@ -70,7 +77,7 @@ def _rows(trace: Trace) -> Iterator[dict[str, Any]]:
         }
         for check, course in courses.items():
             tokens, cost = (used.tokens, used.cost) if check == WHOLE else (0, None)
-            yield shared | {"check": check, "course": course, "tokens": tokens, "cost": cost}
+            yield shared | {"check": check, "course": course, "traces": 1, "tokens": tokens, "cost": cost}
 
 
 class Tallies:

@@ -2,11 +2,10 @@
 
 import time
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, Row, func, insert, select, update
+from sqlalchemy import ColumnElement, Row, func, insert, select, update
 
 from burnish.ledger.actors import actor_name
 from burnish.ledger.database import Database
@@ -38,33 +37,28 @@ class Traces:
 
     def add(self, trace: Trace, *, for_review: bool) -> None:
         with self._database.write() as connection:
-            _store(connection, [trace])
+            connection.execute(_INSERT, row_of(trace))
+            count(connection, [trace])
             if for_review:
                 queued = {"skill": trace.skill, "version": trace.version, "queued_at": time.time()}
                 if within := trace.within:
                     queued |= {"pipeline": within.pipeline, "pipeline_version": within.version}
                 connection.execute(_ENQUEUE, {"trace": trace.id, "state": "pending", **queued})
 
-    def add_new(self, batch: Sequence[Trace]) -> int:
-        """Stores those whose ids are new, and returns how many that is."""
-        with self._database.exclusive() as connection:
-            known = set(connection.scalars(select(traces.c.id).where(traces.c.id.in_([trace.id for trace in batch]))))
-            if new := [*{trace.id: trace for trace in batch if trace.id not in known}.values()]:
-                _store(connection, new)
-        return len(new)
-
     def get(self, trace_id: str) -> Trace | None:
-        return next(map(_trace, self._database.rows(select(traces).where(traces.c.id == trace_id))), None)
+        return next(map(trace_of, self._database.rows(select(traces).where(traces.c.id == trace_id))), None)
 
     def latest(self, skill: str, limit: int) -> list[Trace]:
         """Newest first."""
         query = select(traces).where(traces.c.skill == skill).order_by(traces.c.number.desc()).limit(limit)
-        return [_trace(row) for row in self._database.rows(query)]
+        return [trace_of(row) for row in self._database.rows(query)]
 
     def after(self, skill: str, number: int, limit: int) -> list[tuple[int, Trace]]:
         """The gate's, in the order stored, each with the number to go on from."""
         query = select(traces).where(traces.c.skill == skill, traces.c.number > number, _GATED)
-        return [(row.number, _trace(row)) for row in self._database.rows(query.order_by(traces.c.number).limit(limit))]
+        return [
+            (row.number, trace_of(row)) for row in self._database.rows(query.order_by(traces.c.number).limit(limit))
+        ]
 
     def reasons(self, skill: str) -> Counter[str | None]:
         """Why requests were held. Those that shipped count under None."""
@@ -95,7 +89,7 @@ class Traces:
         if pending:
             query = query.where(reviews.c.state == "pending")
         return [
-            Review(_trace(row), row.state, row.output, row.reviewer, row.note, row.decided_at)
+            Review(trace_of(row), row.state, row.output, row.reviewer, row.note, row.decided_at)
             for row in self._database.rows(query.order_by(traces.c.number).limit(limit))
         ]
 
@@ -107,10 +101,8 @@ class Traces:
             return connection.execute(change, {**values, "decided_at": time.time()}).rowcount == 1
 
 
-def _store(connection: Connection, stored: Sequence[Trace]) -> None:
-    rows = [vars(trace) | {"first_verdict": _first_verdict(trace), "task": _task(trace)} for trace in stored]
-    connection.execute(_INSERT, rows)
-    count(connection, stored)
+def row_of(trace: Trace) -> dict[str, Any]:
+    return vars(trace) | {"first_verdict": _first_verdict(trace), "task": _task(trace)}
 
 
 def _first_verdict(trace: Trace) -> str:
@@ -118,9 +110,10 @@ def _first_verdict(trace: Trace) -> str:
 
 
 def _task(trace: Trace) -> str:
-    """A benchmark's trials of one task are worded differently, and share a group."""
-    return digest(trace.case.group) if trace.status == "imported" and trace.case.group else trace.case.content_digest
+    """A benchmark's trials of one task are worded differently, and have the task's name as their id and group."""
+    case = trace.case
+    return digest(case.group) if trace.status == "imported" and case.group == case.id else case.content_digest
 
 
-def _trace(row: Row[Any]) -> Trace:
+def trace_of(row: Row[Any]) -> Trace:
     return from_json(Trace, row._asdict())

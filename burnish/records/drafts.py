@@ -92,6 +92,10 @@ class Flag:
     reason: str = ""
 
 
+RECORDED = "recorded"
+"""The dimension of what an imported trace's own record says: a user's correction, a tool's error, or a score."""
+
+
 @dataclass(frozen=True)
 class Finding:
     """What one check says of one draft. A check sets the first fields, and the judge the rest."""

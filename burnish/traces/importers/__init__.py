@@ -45,7 +45,7 @@ def import_traces(ledger: Ledger, path: Path, skill: str, format: str | None) ->
         try:
             while batch := list(islice(found, BATCH)):
                 traces = [item for item in batch if isinstance(item, Trace)]
-                imported += (added := ledger.traces.add_new(traces))
+                imported += (added := ledger.imports.merge(traces, {t.id: t.id for t in traces})[0])
                 reasons += Counter(item for item in batch if isinstance(item, str)) + Counter(
                     {REPEATED: len(traces) - added}
                 )

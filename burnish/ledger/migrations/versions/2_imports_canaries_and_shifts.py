@@ -1,0 +1,26 @@
+"""Add what imports, canaries and `watch` keep."""
+
+from alembic import op
+from sqlalchemy import Column, Double, Integer, Text
+
+revision = "2"
+down_revision = "1"
+
+
+def upgrade() -> None:
+    op.add_column("traces", Column("digest", Text))
+    op.add_column("traces", Column("judged_by", Text))
+    op.create_table(
+        "canaries",
+        Column("skill", Text, primary_key=True),
+        Column("version", Integer, primary_key=True),
+        Column("share", Double, nullable=False),
+        Column("state", Text, nullable=False),
+        *(Column(name, Integer, nullable=False) for name in ("base", "passed", "missed", "live_passed", "live_missed")),
+    )
+    op.create_table(
+        "shifts",
+        *(Column(name, Text, primary_key=True) for name in ("operation", "day")),
+        Column("skill", Text, nullable=False),
+        *(Column(name, Integer, nullable=False) for name in ("rollouts", "judged")),
+    )
