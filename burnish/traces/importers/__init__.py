@@ -10,6 +10,9 @@ from burnish.errors import InputError, suggestion
 from burnish.ledger import Ledger
 from burnish.records import Trace
 from burnish.traces.importers import tau_bench
+from burnish.traces.importers.sources import NothingToImport, home_of
+
+__all__ = ["Imported", "NothingToImport", "home_of", "import_traces"]
 
 BATCH = 200
 REPEATED = "it was imported before"
