@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import sys
 from dataclasses import dataclass
@@ -93,3 +94,9 @@ def cli(capsys, monkeypatch, tmp_path):
         return Finished(leaving.value.code or 0, *capsys.readouterr())
 
     return cli
+
+
+@pytest.fixture
+def sandbox():
+    if not shutil.which("bwrap") and not os.getenv("CI"):
+        pytest.skip("needs bubblewrap: sudo apt-get install bubblewrap")
