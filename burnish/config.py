@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, field_validator
 from burnish.agent.pipeline.steps import PLACEHOLDER
 from burnish.agent.runners import AnyRunner, ChatSettings
 from burnish.errors import suggestion
+from burnish.experiments.watching import WatchSettings
 from burnish.files.settings import Settings
 from burnish.judges.judge import JudgeSettings
 from burnish.judges.kinds import AnyCheck
@@ -17,7 +18,11 @@ from burnish.models.model import DEFAULT_CONCURRENCY
 from burnish.models.spec import DEFAULT_MAX_TOKENS
 from burnish.records import EDIT_SOURCES, EditSource
 from burnish.skills.guards import Guards
+from burnish.skills.targets import AnyTarget
 from burnish.traces import TrackingSettings
+
+NAME = r"^\w[\w.-]*$"
+"""Of a pipeline or a target, which is also that of a folder."""
 
 Panel = Annotated[
     tuple[ModelSpec, ...],
@@ -40,19 +45,26 @@ class WorkspaceSettings(Settings):
     concurrency: int = Field(DEFAULT_CONCURRENCY, ge=1, le=1024)
     skill_dirs: tuple[str, ...] = Field(("skills",), min_length=1)
     require_promotion: bool = False
+    targets: dict[Annotated[str, Field(pattern=NAME)], AnyTarget] = Field(default_factory=dict)
     tracking: TrackingSettings = TrackingSettings()
+    watch: WatchSettings = WatchSettings()
 
 
-class EvalSettings(JudgeSettings):
+class SearchSettings(Settings):
+    """All that the eval.yaml of a description, tools or a script may say. Their checks are built in."""
+
+    models: Models = Models()
+    guards: Guards = Guards()
+    edit_sources: tuple[EditSource, ...] = Field(EDIT_SOURCES, min_length=1)
+
+
+class EvalSettings(JudgeSettings, SearchSettings):
     retries: int | None = Field(None, ge=0, le=100)
     """By default 2, and 0 for an agent, whose tools would act again."""
     runner: AnyRunner = ChatSettings()
     replay_requests: bool | None = None
     """Whether production's requests are run again as cases. By default not for an agent, whose tools would act."""
-    models: Models = Models()
     prepare: str | None = None
-    guards: Guards = Guards()
-    edit_sources: tuple[EditSource, ...] = Field(EDIT_SOURCES, min_length=1)
 
 
 class StepSettings(Settings):

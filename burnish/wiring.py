@@ -3,30 +3,40 @@
 import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from burnish.agent.choosing import Chooser, SkillChooser, ToolChooser
 from burnish.agent.gate import SkillGate
 from burnish.agent.pipeline.steps import PipelineStep
 from burnish.agent.runners import AgentRunner, Surroundings, build_runner
-from burnish.config import EvalSettings, PipelineSettings, WorkspaceSettings, stand_in
+from burnish.agent.scripts import SandboxLimits, ScriptTests
+from burnish.agent.testing import ScriptRunner
+from burnish.config import NAME, EvalSettings, PipelineSettings, SearchSettings, WorkspaceSettings, stand_in
 from burnish.errors import InputError, suggestion
 from burnish.experiments.pipeline import PipelineSubject, pipeline_subject
 from burnish.experiments.subject import Subject
+from burnish.experiments.targets import ChoiceSubject, ScriptSubject
 from burnish.files.code import load_code
 from burnish.files.settings import read_settings, validate
+from burnish.files.text import read_bytes
 from burnish.judges import Judge
 from burnish.judges.adk_config import DEFAULT_FILE
+from burnish.judges.choice import Choice, Passes, Trigger
 from burnish.judges.judge import JudgeSettings
 from burnish.ledger import Ledger
 from burnish.models import Model, ModelSpec
 from burnish.models.spec import UNSET
 from burnish.records import digest
-from burnish.skills.document import find_skills
+from burnish.skills.document import DRAFTS, MAX_BYTES, find_skills
 from burnish.skills.pipeline import PipelineSkill, members_of
+from burnish.skills.targets.base import Place
+from burnish.skills.targets.description import DescriptionSettings, description_in
+from burnish.skills.targets.script import Script
+from burnish.skills.targets.tools import Tools
 from burnish.skills.versions import VersionedSkill
 
 _WATCHED = ("eval.yaml", DEFAULT_FILE)
@@ -63,16 +73,34 @@ class Wiring:
     def skill_paths(self) -> dict[str, Path]:
         return find_skills([self.root / Path(folder).expanduser() for folder in self.settings().skill_dirs])
 
+    def drafts(self) -> dict[str, Path]:
+        """New skills, which stay out of `skill_dirs` until they are promoted."""
+        return find_skills([self.root / DRAFTS])
+
+    def names(self) -> list[str]:
+        """Of all that can be evolved."""
+        return sorted({*self.skill_paths(), *self.drafts(), *self.pipelines(), *self.settings().targets})
+
+    def descriptions(self) -> dict[str, str]:
+        """Of the skills that an agent could load."""
+        found = {}
+        for name, path in self.skill_paths().items():
+            with suppress(InputError):
+                found[name] = description_in(read_bytes(path, MAX_BYTES), path)
+        return found
+
     def refuse_to_overwrite(self, *outputs: Path | None) -> None:
         """A slip in naming an output must not cost the user their cases, skills or ledger."""
-        folders = [self.root / "evals", self.root / "pipelines", *(path.parent for path in self.skill_paths().values())]
-        own = [path.resolve() for path in (self.path, self.ledger.database.path, *folders)]
+        folders = [self.root / name for name in ("evals", "pipelines", DRAFTS)]
+        folders += [path.parent for path in self.skill_paths().values()]
+        targets = [self.skill(name).path for name in self.settings().targets]
+        own = [path.resolve() for path in (self.path, self.ledger.database.path, *folders, *targets)]
         for path in filter(None, outputs):
             if path.exists() and any(map(path.resolve().is_relative_to, own)):
                 raise InputError(f"{path} is one of the workspace's own files. Name another for the output.")
 
     def define_pipeline(self, name: str, steps: Sequence[Any], prepare: Callable[..., Any] | None) -> None:
-        if not re.fullmatch(r"\w[\w.-]*", name):
+        if not re.fullmatch(NAME, name):
             raise InputError(f"A pipeline's name has only letters, digits, dots and dashes, unlike '{name}'.")
         given = {"steps": steps, "prepare": prepare}
         self._defined[name] = validate(PipelineSettings, given, lambda _: f"The pipeline '{name}'", self.root)
@@ -83,6 +111,13 @@ class Wiring:
 
     def skill(self, name: str) -> VersionedSkill:
         """Needs no eval.yaml, so that a rollback works while that file is broken."""
+        settings = self.settings()
+        if target := settings.targets.get(name):
+            if name in self.skill_paths() or name in self.pipelines():
+                raise InputError(f"{self.path}: the target '{name}' has the name of a skill or a pipeline. Rename it.")
+            return target.open(
+                Place(name, self.root, self.ledger.versions, settings.require_promotion, self._own_skill)
+            )
         if pipeline := self._pipeline(name):
             members = [self._own_skill(step.skill) for step in pipeline.steps]
             return PipelineSkill(name, self._pipeline_path(name), self.ledger.versions, members)
@@ -102,7 +137,9 @@ class Wiring:
     def _is_stale(self, subject: Subject) -> bool:
         if isinstance(subject, PipelineSubject):
             return any(self.subject(member.name) is not member for member in subject.members)
-        return not subject.skill.path.exists()
+        if not subject.skill.takes_requests:  # it rests on more files than are watched, and is seldom asked for
+            return True
+        return not (subject.skill.path.exists() or subject.skill.draft())
 
     def _pipeline_path(self, name: str) -> Path:
         path = self.root / "pipelines" / f"{name}.yml"
@@ -119,16 +156,19 @@ class Wiring:
 
     def _own_skill(self, name: str) -> VersionedSkill:
         settings, paths, versions = self.settings(), self.skill_paths(), self.ledger.versions
-        if name not in paths and (stored := versions.live(name)) and not members_of(stored):  # a rollback restores it
+        draft, stored = self.drafts().get(name), versions.live(name)
+        if name not in paths and (draft or (stored and not members_of(stored))):  # a promotion or rollback writes it
             paths[name] = self.root / Path(settings.skill_dirs[0]).expanduser() / name / "SKILL.md"
         if name not in paths:
             folders = ", ".join(str(self.root / Path(folder).expanduser()) for folder in settings.skill_dirs)
-            known = {*paths, *self.pipelines()} - {name}
+            known = {*self.names()} - {name}
             raise InputError(f"There is no skill '{name}' in {folders}. {suggestion(name, known)}")
-        return VersionedSkill(name, paths[name], versions, require_promotion=settings.require_promotion)
+        return VersionedSkill(name, paths[name], versions, require_promotion=settings.require_promotion, draft=draft)
 
     def _build(self, name: str, folder: Path) -> Subject:
         skill = self.skill(name)
+        if not skill.takes_requests:
+            return self._build_target(skill, folder)
         if (pipeline := self._pipeline(name)) is None:
             return self._build_skill(skill, folder)
         if (folder / "eval.yaml").exists():
@@ -165,22 +205,17 @@ class Wiring:
     def _build_skill(self, skill: VersionedSkill, folder: Path) -> Subject:
         settings, path = self.settings(), folder / "eval.yaml"
         if not path.exists():
-            example = "checks: [{kind: length, max_words: 100}]"
-            raise InputError(f"'{skill.name}' has no checks yet. Create {path}, starting with: {example}")
+            raise InputError(
+                f"'{skill.name}' has no checks yet. Have some drafted with `burnish learn {skill.name}`, "
+                f"or create {path}, starting with: checks: [{{kind: length, max_words: 100}}]"
+            )
         own = read_settings(path, EvalSettings)
-        named: dict[str, tuple[Sequence[ModelSpec], Path]] = {"writer": ([UNSET], self.path)}
-        for models, place in ((settings.models, self.path), (own.models, path)):
-            named |= {role: (spec if isinstance(spec, tuple) else [spec], place) for role, spec in models if spec}
-        (writer,), place = named["writer"]
-        specs = dict.fromkeys(("judge", "reflector", "user"), ([stand_in(writer)], place)) | named
-        by_role = {
-            role: [self._model(role, spec, place, settings.concurrency) for spec in listed]
-            for role, (listed, place) in specs.items()
-        }
+        by_role = self.models(own, path)
         with _blaming(f"{path}: prepare"):
             prepare = load_code(own.prepare, folder) if own.prepare else None
         with _blaming(f"{path}: runner"):
-            around = Surroundings(skill, by_role["writer"][0], by_role["user"][0], "user" in named, folder, self.root)
+            user = by_role["user"][0], bool(settings.models.user or own.models.user)
+            around = Surroundings(skill, by_role["writer"][0], *user, folder, self.root, self.skill)
             runner = build_runner(own.runner, around)
             runner.require_fit(part for check in own.checks for part in check.parts())
 
@@ -199,7 +234,7 @@ class Wiring:
             by_role["reflector"][0],
             (0 if runner.acts else 2) if own.retries is None else own.retries,
             not runner.acts if own.replay_requests is None else own.replay_requests,
-            own.guards,
+            target.guards(own.guards, skill) if (target := settings.targets.get(skill.name)) else own.guards,
             ("checks", "reflector") if skips_examples else own.edit_sources,
             f"{own.prepare}\n{prepare.source}" if prepare else "",
             settings.concurrency,
@@ -207,6 +242,39 @@ class Wiring:
             self.root,
             self.ledger,
         )
+
+    def _build_target(self, target: VersionedSkill, folder: Path) -> Subject:
+        settings, path = self.settings(), folder / "eval.yaml"
+        own = read_settings(path, SearchSettings) if path.exists() else SearchSettings()
+        by_role, given = self.models(own, path), settings.targets[target.name]
+        (writer,), (reflector,) = by_role["writer"], by_role["reflector"]
+        search = reflector, 0, False, given.guards(own.guards, target), own.edit_sources, ""
+        rest = *search, settings.concurrency, folder, self.root, self.ledger
+        if isinstance(target, Script):
+            limits = SandboxLimits(timeout=target.settings.timeout, max_memory_mb=target.settings.max_memory_mb)
+            tests, judge = ScriptTests(folder, target.skill_folder, target.path, limits), Judge([Passes()])
+            return ScriptSubject(target, ScriptRunner(tests, target.settings), judge, judge, *rest)
+        chooser: Chooser
+        if isinstance(target, Tools):
+            chooser, judge = ToolChooser(writer, target.settings, target.schemas()), Judge([Choice()])
+        else:
+            assert isinstance(given, DescriptionSettings)
+            chooser = SkillChooser(writer, given.skill, self.descriptions(), given.shown(target.path))
+            judge = Judge([Trigger(skill=given.skill)])
+        return ChoiceSubject(target, chooser, judge, judge, *rest)
+
+    def models(self, own: SearchSettings, path: Path) -> dict[str, list[Model]]:
+        """By role. `own` is what the file at `path` says."""
+        settings = self.settings()
+        named: dict[str, tuple[Sequence[ModelSpec], Path]] = {"writer": ([UNSET], self.path)}
+        for models, place in ((settings.models, self.path), (own.models, path)):
+            named |= {role: (spec if isinstance(spec, tuple) else [spec], place) for role, spec in models if spec}
+        (writer,), place = named["writer"]
+        specs = dict.fromkeys(("judge", "reflector", "user"), ([stand_in(writer)], place)) | named
+        return {
+            role: [self._model(role, spec, place, settings.concurrency) for spec in listed]
+            for role, (listed, place) in specs.items()
+        }
 
     def _model(self, role: str, spec: ModelSpec, place: Path, concurrency: int) -> Model:
         """Skills share a model's connections, its limits, and what is known of its health."""

@@ -3,10 +3,10 @@
 import time
 import uuid
 from dataclasses import dataclass
-from random import SystemRandom
 from threading import Event
 from typing import Protocol
 
+from burnish.agent.canary import CHANCE, Drawn
 from burnish.agent.runner import Runner, SelfJudging, attempt
 from burnish.errors import InputError
 from burnish.judges import Judge
@@ -14,8 +14,6 @@ from burnish.ledger import Ledger
 from burnish.models import Operation
 from burnish.records import Attempt, Case, Components, Draft, Held, Shipped, Trace, Verdict, Within
 from burnish.skills.versions import VersionedSkill
-
-_CHANCE = SystemRandom()
 
 
 def run_gate(
@@ -66,18 +64,18 @@ class SkillGate:
         self, case: Case, operation: Operation, within: Within | None = None, refusal: Verdict | None = None
     ) -> Trace:
         """`refusal` is for a request that must not be drafted."""
-        live, started = self.skill.live(), time.time()
-        components = self.skill.parse(live.content).components
+        drawn, started = Drawn.beside(self.skill.live(), self.ledger), time.time()
+        components = self.skill.parse(drawn.version.content).components
         result: Shipped | Held
         if refusal:
             result = _undrafted(refusal)
         else:
             result = run_gate(self.runner, self.judge, components, case, operation, self.retries)
-        told = self.skill.name, live.number, result.status, case, result.attempts, operation.usage, started
+        told = self.skill.name, drawn.version.number, result.status, case, result.attempts, operation.usage, started
         trace = Trace(operation.name, *told, result.reason if isinstance(result, Held) else None, within)
-        # The draw does not use `random`, which an application may have seeded.
-        for_review = isinstance(result, Held) or _CHANCE.random() < self.judge.review.sample
+        for_review = isinstance(result, Held) or CHANCE.random() < self.judge.review.sample
         self.ledger.traces.add(trace, for_review=for_review)
+        drawn.report(trace, self.ledger)
         return trace
 
 

@@ -11,7 +11,19 @@ from typing import Annotated
 
 import typer
 
-from burnish.cli import calibrating, changes, comparing, evolving, operating, reviewing, running, starting, tracking
+from burnish.cli import (
+    calibrating,
+    changes,
+    comparing,
+    evolving,
+    growing,
+    importing,
+    operating,
+    reviewing,
+    running,
+    starting,
+    tracking,
+)
 from burnish.errors import BurnishError
 
 INTERRUPTED = 130
@@ -21,10 +33,11 @@ for command in (
     *(starting.demo, starting.init, running.run, running.score, evolving.eval, evolving.evolve),
     *(comparing.compare, calibrating.calibrate, operating.status, operating.plan, running.resume),
     *(changes.promote, changes.rollback, changes.history, changes.diff, changes.export),
+    *(growing.failures, growing.learn, growing.watch),
     *(running.traces, evolving.retire, evolving.resplit, tracking.ui, tracking.sync),
 ):
     app.command()(command)
-app.command("import")(operating.import_)
+app.command("import")(importing.import_)
 app.add_typer(reviewing.app, name="review")
 
 

@@ -2,11 +2,12 @@
 
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from burnish.cli.options import HERE, By, Json, Reason, Skill, Where, enter
+from burnish.cli.options import HERE, By, Json, Reason, Skill, Where, enter, number_of, rate
+from burnish.errors import InputError
 
 if TYPE_CHECKING:
     from burnish.cli.terminal import Terminal
@@ -22,6 +23,12 @@ def promote(
     hand_edit: Annotated[
         bool, typer.Option("--hand-edit", help="Promote SKILL.md as you edited it, under `require_promotion`.")
     ] = False,
+    canary: Annotated[
+        str | None, typer.Option(metavar="SHARE", help="Serve it to this share of requests first, such as 10%.")
+    ] = None,
+    branch: Annotated[
+        bool, typer.Option("--branch", help="Commit it on a new git branch, and change nothing else.")
+    ] = False,
     force: Annotated[bool, typer.Option("--force", help="Promote without evidence. Needs --reason.")] = False,
     reason: Reason = "",
     by: By = "",
@@ -29,9 +36,22 @@ def promote(
     as_json: Json = False,
 ) -> None:
     """Make a proven candidate the live version."""
+    if branch and canary is not None:
+        raise InputError("Give either --canary or --branch.")
     workspace, terminal = enter(where, as_json)
-    live = workspace.promote(skill, run, bundle=bundle, hand_edit=hand_edit, force=force, reason=reason, by=by)
-    show_live(terminal, live)
+    options: dict[str, Any] = {"bundle": bundle, "hand_edit": hand_edit, "force": force, "reason": reason, "by": by}
+    if branch:
+        made = workspace.branch(skill, run, **options)
+        terminal.result(made, f"Committed on {made.branch}, in {made.repository}. It goes live when that is merged.")
+    elif canary is not None:
+        trial = workspace.start_canary(skill, number_of("canary", canary, rate), run, **options)
+        ends = f"End it with `{terminal.command('promote', skill)}` or `{terminal.command('rollback', skill)}`."
+        told = (
+            f"Version {trial.version} serves {trial.share * 100:g}% of requests, and is withdrawn if it proves worse."
+        )
+        terminal.result(trial, f"{told} {ends}")
+    else:
+        show_live(terminal, workspace.promote(skill, run, **options))
 
 
 def rollback(
@@ -42,14 +62,15 @@ def rollback(
     where: Where = HERE,
     as_json: Json = False,
 ) -> None:
-    """Return to an earlier version, byte for byte."""
+    """Withdraw a canary, or return to an earlier version, byte for byte."""
     workspace, terminal = enter(where, as_json)
     show_live(terminal, workspace.rollback(skill, to, reason=reason, by=by))
 
 
 def show_live(terminal: Terminal, live: Version) -> None:
     told = {"skill": live.skill, "version": live.number, "proven": live.proven, "run": live.run}
-    terminal.result(told, f"Version {live.number} of {live.skill} is live ({'proven' if live.proven else 'unproven'}).")
+    standing = "no skill" if not live.content else "proven" if live.proven else "unproven"
+    terminal.result(told, f"Version {live.number} of {live.skill} is live ({standing}).")
 
 
 def history(skill: Skill, where: Where = HERE, as_json: Json = False) -> None:
@@ -69,6 +90,7 @@ def history(skill: Skill, where: Where = HERE, as_json: Json = False) -> None:
 def _grounds(change: Change) -> str:
     test = change.evidence["test"] if change.evidence else {}
     gain = f"{test['live']:.2f} -> {test['candidate']:.2f} on {test['n']} sealed cases" if test.get("n") else ""
+    gain += f", {test['generated']} of them model-generated" if test.get("generated") else ""
     run = f"run {change.run}" if change.evidence else ""
     return "; ".join(filter(None, ["proven" if change.proven else "unproven", gain, run, change.reason]))
 

@@ -57,6 +57,7 @@ def evolve(
     dry_run: DryRun = False,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the run that was stopped.")] = False,
     retest: Annotated[bool, typer.Option("--retest", help="Test the latest candidate again, with no search.")] = False,
+    forget: Annotated[bool, typer.Option("--forget", help="Try again the edits that failed in earlier runs.")] = False,
     candidate: Annotated[
         str | None, typer.Option(metavar="ID", help="Test this one from the latest run's frontier, with no search.")
     ] = None,
@@ -71,7 +72,7 @@ def evolve(
         raise InputError("Give only one of --dry-run, --resume, and --retest or --candidate.")
     workspace, terminal = enter(where, as_json)
     options: dict[str, Any] = {"seed": seed, "optimizer": optimizer, "sources": listed(sources)}
-    options |= {"max_tokens": max_tokens, "max_cost": max_cost}
+    options |= {"max_tokens": max_tokens, "max_cost": max_cost, "forget": forget}
     if dry_run:
         forecast = workspace.dry_run(skill, budget, **options)
         return terminal.json(forecast) if as_json else show_forecast(terminal, forecast)

@@ -1,13 +1,23 @@
-"""`status`, `plan` and `import`."""
+"""`status` and `plan`."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from burnish.cli.options import HERE, Json, RetryCost, ReviewCost, SilentErrorCost, Where, enter, listed
-from burnish.errors import InputError, RefusedError
+from burnish.cli.options import (
+    HERE,
+    Json,
+    RetryCost,
+    ReviewCost,
+    SilentErrorCost,
+    Where,
+    enter,
+    listed,
+    number_of,
+    rate,
+)
+from burnish.errors import RefusedError
 
 
 def status(
@@ -55,7 +65,7 @@ def plan(
     from burnish.stats.agreement import Costs
 
     rates = {"success": success, "recall": recall, "false_alarm": false_alarm, "retry_success": retry_success}
-    given: dict[str, Any] = {name: _numbers(name, text, _rate) for name, text in rates.items()}
+    given: dict[str, Any] = {name: _numbers(name, text, rate) for name, text in rates.items()}
     given |= {"steps": steps, "retries": _numbers("retries", retries, int)}
     given["costs"] = Costs(silent_error_cost, retry_cost, review_cost)
     if from_traces is None:
@@ -66,27 +76,5 @@ def plan(
     return terminal.json(outlook) if as_json else show_outlook(terminal, outlook, given["costs"])
 
 
-def _rate(word: str) -> float:
-    return float(word[:-1]) / 100 if word.endswith("%") else float(word)
-
-
 def _numbers(name: str, text: str | None, read: Callable[[str], float]) -> list[float] | None:
-    try:
-        return None if (words := listed(text)) is None else [read(word) for word in words]
-    except ValueError:
-        example = "2" if read is int else "0.9 or 90%"
-        raise InputError(f"--{name.replace('_', '-')} takes numbers such as {example}, and got '{text}'.") from None
-
-
-def import_(
-    path: Annotated[Path, typer.Argument(metavar="PATH", help="A file, or a folder of them.")],
-    skill: Annotated[str, typer.Option("--skill", metavar="SKILL", help="Whose traces they are.")],
-    format: Annotated[str | None, typer.Option(metavar="F", help="tau-bench, which is the default.")] = None,
-    where: Where = HERE,
-    as_json: Json = False,
-) -> None:
-    """Store another tool's records as traces."""
-    workspace, terminal = enter(where, as_json)
-    done = workspace.import_traces(path, skill, format)
-    why = "".join(f"\n  {count:,} because {reason}" for reason, count in done.reasons.items())
-    terminal.result(done, f"{done.imported:,} imported, {done.skipped:,} skipped.{why}")
+    return None if (words := listed(text)) is None else [number_of(name, word, read) for word in words]

@@ -1,9 +1,12 @@
 """The arguments that commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from burnish.errors import InputError
 
 if TYPE_CHECKING:
     from burnish.cli.terminal import Terminal
@@ -38,3 +41,15 @@ def enter(where: Path, as_json: bool) -> tuple[Workspace, Terminal]:
 
 def listed(text: str | None) -> list[str] | None:
     return None if text is None else [word.strip() for word in text.split(",")]
+
+
+def rate(word: str) -> float:
+    return float(word[:-1]) / 100 if word.endswith("%") else float(word)
+
+
+def number_of(option: str, word: str, read: Callable[[str], float]) -> float:
+    try:
+        return read(word)
+    except ValueError:
+        example = "2" if read is int else "0.9 or 90%"
+        raise InputError(f"--{option.replace('_', '-')} takes numbers such as {example}, and got '{word}'.") from None

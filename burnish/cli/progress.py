@@ -14,6 +14,8 @@ _PHASES = {
     "test": "Sealed test",
     "eval": "Measuring",
     "calibrate": "Judging the labelled drafts",
+    "judge": "Judging the imported traces",
+    "learn": "Drafting",
     "tracking": "Recording in MLflow",
 }
 _COLOURS = {"seed": "bold", "accepted": "green", "rejected": "yellow", "refused": "dim"}

@@ -13,7 +13,13 @@ DEMO_BUDGET = 140
 
 def init(
     folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="The default is the current folder.")] = None,
-    template: Annotated[str, typer.Option(metavar="T", help="writing, classifier, content or content-ko.")] = "writing",
+    template: Annotated[
+        str | None, typer.Option(metavar="T", help="writing, the default; classifier, content or content-ko.")
+    ] = None,
+    agent: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="For the skills and logs of hermes, hermes:PROFILE or claude-code."),
+    ] = None,
     model: Annotated[
         str | None, typer.Option(metavar="NAME", help="Such as openai/gpt-4.1-mini. The default is an embedded model.")
     ] = None,
@@ -24,10 +30,12 @@ def init(
     """Create a working workspace from a template."""
     from burnish import templates
 
-    files = templates.init(folder or where, template, model=model, api_base=api_base)
+    files = templates.init(folder or where, template, model=model, api_base=api_base, agent=agent)
     workspace, terminal = enter(folder or where, as_json)
-    skill = next(path.parent.name for path in files if path.name == "SKILL.md")
-    steps = [terminal.command("eval", skill), terminal.command("evolve", skill, "--budget", "200", "--dry-run")]
+    skill = next((path.parent.name for path in files if path.name == "SKILL.md"), None)
+    steps = [terminal.command("import", agent or ""), terminal.command("learn"), terminal.command("watch", "--once")]
+    if skill:
+        steps = [terminal.command("eval", skill), terminal.command("evolve", skill, "--budget", "200", "--dry-run")]
     told = "\n".join(["Created:", *(f"  {path}" for path in files), "Next:", *(f"  {step}" for step in steps)])
     terminal.result({"workspace": workspace.root, "skill": skill, "files": files}, told)
 

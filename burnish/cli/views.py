@@ -102,6 +102,8 @@ def show_measurement(terminal: Terminal, result: Measurement) -> None:
     interval = f" (95% interval {result.interval[0]:.2f} to {result.interval[1]:.2f})" if result.interval else ""
     terminal.say((f"{result.skill}, version {result.version}: ", "bold"), f"{number(result.mean)}{interval}")
     terminal.say(f"  Measured  {result.measured} of {result.total} first drafts")
+    if result.generated:
+        terminal.say(f"            {result.generated} of them for model-generated cases")
     terminal.say(f"  Detects   a difference of about {result.detectable_difference:.2f} or more from another version")
     for k, (every, some) in enumerate(zip(result.pass_hat_k, result.pass_at_k, strict=True)):
         either = f"   pass@{k + 1} {number(some)} ({span(result.pass_at_k_intervals[k])})" if k else ""

@@ -36,15 +36,19 @@ def difference(skill: VersionedSkill, ledger: Ledger, run: str | None, old: int 
             names = f"version {live.number}", "the hand edit"
             lines = labelled_diff(live.content.decode(), edited.decode(errors="replace"), names, ())
             return Difference(skill.name, live.number, *names, tuple(lines), ())
-        moves = [change.version for change in history if change.action != "keep"]
+        moves = [change.version for change in history if change.moved]
         latest = next((stored for stored in ledger.runs.of(skill.name) if stored.report), None)
-        if latest and (latest.report or {})["candidate_path"] and latest.started_at > history[-1].at:
+        if (
+            latest
+            and (latest.report or {})["candidate_path"]
+            and latest.started_at > max(c.at for c in history if c.moved)
+        ):
             run = latest.id
         elif len(moves) > 1:
             old = moves[-2]
     if run:
         stored = find_run(ledger, run, skill.name)
-        evidence = evidence_of(ledger, stored)
+        evidence = evidence_of(skill, stored)
         base = from_json(Plan, stored.plan).version
         after, name, edits = evidence.content, f"the candidate of run {run}", evidence.report.edits
     else:

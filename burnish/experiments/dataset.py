@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from burnish.errors import InputError
 from burnish.experiments.splitting import assign, families, keys_of, split_of
 from burnish.experiments.subject import Subject
+from burnish.ledger import Ledger
 from burnish.ledger.splits import SplitTable
-from burnish.records import Case, Rollout, Split, Trace
+from burnish.records import Case, Edit, Rollout, Split, Trace
 from burnish.skills.pipeline import related
 
 RECENT_TRACES = 1000
@@ -27,6 +28,8 @@ class Dataset:
     """The live version's failed first drafts in production, on train inputs."""
     generation: int
     """Goes up each time the sealed cases retire."""
+    setbacks: tuple[Edit, ...] = ()
+    """The edits that failed in earlier runs."""
 
     def split(self, name: Split) -> tuple[Case, ...]:
         return {"train": self.train, "val": self.val, "test": self.test}[name]
@@ -71,27 +74,41 @@ def build_dataset(subject: Subject, own: Sequence[Case], version: int, *, store:
 
     table, generation = subject.ledger.splits.extend(subject.name, place, store=store)
     table = {key: split for key, split in table.items() if split == "test" or (key, True) not in taken}
-    judged = {t.case.key for t in traces if t.attempts[0].verdict.score is not None and t.reason != "sources"} - set(
-        by_input
-    )
+    judged = {trace.case.key for trace in traces if _can_be_scored(trace)} - set(by_input)
     again = seen if subject.replays_requests else []
     fresh = {case.key: case for case in reversed(again) if case.key in judged and not subject.judge.obstacle(case)}
     cases = [case for case in (*listed, *fresh.values()) if split_of(case, table)]
     family_of = families(cases)
     placed = [replace(case, split=split_of(case, table), group=family_of[keys_of(case)[0]]) for case in cases]
     placed = list({case.content_digest: case for case in placed}.values())
+    since = live_since(subject.ledger, subject.name)
     failures = {
-        case.key: Rollout(case, trace.attempts[0].draft, trace.attempts[0].verdict)
+        case.key: Rollout(case, trace.attempts[0].draft, failure)
         for case, trace in zip(seen, traces, strict=True)
-        if trace.version == version
-        and trace.reason != "sources"
-        and trace.attempts[0].verdict.status == "fail"
+        if (trace.version == version or (trace.status == "imported" and trace.started_at >= since))
+        and (failure := trace.failure)
         and split_of(case, table) == "train"
     }
     train, val, test = (tuple(case for case in placed if case.split == name) for name in ("train", "val", "test"))
     own_sealed = sum(case.origin == "file" for case in test)
     test = test[:own_sealed] + test[own_sealed:][::-1][: max(0, SEALED_TOP_UP - own_sealed)]
     return Dataset(train, val, test, tuple(pinned), tuple(failures.values())[:MOST_FAILURES], generation)
+
+
+def live_since(ledger: Ledger, skill: str) -> float:
+    """An imported trace names no version. One from after this time is taken for the live version's."""
+    return next((c.at for c in reversed(ledger.versions.history(skill)) if c.moved and c.action != "adopt"), 0)
+
+
+def splits_of(ledger: Ledger, skill: str, traces: Sequence[Trace], *, store: bool = False) -> list[Split | None]:
+    """Where each trace's input is, or would be placed. `traces` are newest first."""
+    cases = [trace.case for trace in traces]
+    table, _ = ledger.splits.extend(skill, lambda stored: assign([], cases[::-1], stored, skill), store=store)
+    return [split_of(case, table) for case in cases]
+
+
+def _can_be_scored(trace: Trace) -> bool:
+    return trace.status == "imported" or (trace.attempts[0].verdict.score is not None and trace.reason != "sources")
 
 
 def _as_case(trace: Trace, listed: Case | None) -> Case:

@@ -15,7 +15,7 @@ from burnish.files.text import read_text
 from burnish.ledger import Ledger
 from burnish.ledger.runs import StoredRun
 from burnish.records import digest, from_json, to_json
-from burnish.skills.document import SkillFile
+from burnish.skills.versions import VersionedSkill
 
 FORMAT = 1
 MAX_BYTES = 64_000_000
@@ -25,7 +25,7 @@ NO_EVIDENCE = "A comparison spends no look at the sealed cases, so it proves no 
 @dataclass(frozen=True)
 class Evidence:
     content: str
-    """The whole SKILL.md that was scored."""
+    """The whole file that was scored."""
     report: Report
     fingerprint: Fingerprint
 
@@ -61,10 +61,9 @@ def find_run(ledger: Ledger, run: str | None, skill: str | None = None) -> Store
     return found
 
 
-def evidence_of(ledger: Ledger, run: StoredRun) -> Evidence:
+def evidence_of(skill: VersionedSkill, run: StoredRun) -> Evidence:
     plan, choice = from_json(Plan, run.plan), from_json(Choice, run.choice)
-    base = next(version for version in ledger.versions.all(run.skill) if version.number == plan.version)
-    content = SkillFile.parse(base.content, run.skill).with_components(choice.candidate.components)
+    content = skill.parse(skill.version(plan.version).content).with_components(choice.candidate.components)
     return Evidence(content.decode(), from_json(Report, run.report), plan.fingerprint)
 
 

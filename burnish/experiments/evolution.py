@@ -9,7 +9,8 @@ from burnish.errors import BurnishError, InputError, RefusedError, StoppedError
 from burnish.experiments.dataset import Dataset, build_dataset
 from burnish.experiments.evidence import comparisons_aside, find_run
 from burnish.experiments.fingerprint import Fingerprint
-from burnish.experiments.forecast import Forecast, forecast, sealed_worst_case, size_of, warnings_for
+from burnish.experiments.forecast import Forecast, forecast, sealed_rollouts, sealed_worst_case, size_of, warnings_for
+from burnish.experiments.memory import setbacks
 from burnish.experiments.proof import can_prove
 from burnish.experiments.report import Choice, Finalist, Options, Plan, Report, Request, Rollouts
 from burnish.experiments.runs import (
@@ -44,20 +45,22 @@ def dry_run(subject: Subject, request: Request) -> Forecast:
     """Calls no model, and fixes no case's split."""
     live, options = subject.skill.live(), request.options(subject.sources)
     load_optimizer(options.optimizer, subject.root)
-    subject.guards.check_seed(subject.candidate(live).components)
+    subject.guards.check_seed(subject.seed(live).components)
     data = build_dataset(subject, subject.file_cases(), live.number, store=False)
-    return forecast(subject, data, subject.candidate(live), options)
+    return forecast(subject, data, subject.seed(live), options)
 
 
-def start(subject: Subject, request: Request, listener: Listener) -> Report:
+def start(subject: Subject, request: Request, listener: Listener, name: str | None = None) -> Report:
     options = request.options(subject.sources)
     with alone(subject):
-        return _begin(subject, options, listener, None)
+        return _begin(subject, options, listener, None, name)
 
 
-def retest(subject: Subject, request: Request, listener: Listener, candidate: str | None = None) -> Report:
+def retest(
+    subject: Subject, request: Request, listener: Listener, name: str | None = None, candidate: str | None = None
+) -> Report:
     """Put the latest run's candidate, or another on its frontier, to a new sealed test on the cases as they are now."""
-    if given := [name for name in request.given() if name not in ("max_tokens", "max_cost")]:
+    if given := [option for option in request.given() if option not in ("max_tokens", "max_cost")]:
         raise InputError(f"A test of a candidate runs no search, so it takes no --{given[0]}.")
     with alone(subject):
         stored = find_run(subject.ledger, None, subject.name)
@@ -69,16 +72,17 @@ def retest(subject: Subject, request: Request, listener: Listener, candidate: st
         if plan.fingerprint.live != digest(subject.skill.live().content):
             raise RefusedError(f"The live skill has changed since run {stored.id}. Start a new run.")
         options = replace(plan.options, max_tokens=request.max_tokens, max_cost=request.max_cost)
-        return _begin(subject, options, listener, replace(choice, rollouts=0))
+        return _begin(subject, options, listener, replace(choice, rollouts=0, failed=()), name)
 
 
-def _begin(subject: Subject, options: Options, listener: Listener, choice: Choice | None) -> Report:
+def _begin(subject: Subject, options: Options, listener: Listener, choice: Choice | None, name: str | None) -> Report:
     live, cases = subject.skill.live(), subject.file_cases()
-    subject.guards.check_seed(subject.candidate(live).components)
+    subject.guards.check_seed(subject.seed(live).components)
     _check_cases(subject, build_dataset(subject, cases, live.number, store=False), options)
-    name = new_run_id()
+    name = name or new_run_id()
     plan = Plan(options, live.number, Fingerprint.of(subject, live, cases))
-    run = _Run(subject, name, plan, build_dataset(subject, cases, live.number), listener)
+    remembered = () if options.forget or choice else setbacks(subject.ledger, subject.name, plan.fingerprint)
+    run = _Run(subject, name, plan, replace(build_dataset(subject, cases, live.number), setbacks=remembered), listener)
     run.prepare(searching=choice is None, proving=choice.candidate if choice else None)
     subject.ledger.runs.add(name, subject.name, plan, run.data, choice)
     return run.finish(choice)
@@ -117,15 +121,14 @@ def resplit(subject: Subject) -> None:
 
 
 def candidate_path(subject: Subject, run: str) -> Path:
-    return subject.state_folder / "candidates" / run / "SKILL.md"
+    return subject.state_folder / "candidates" / run / subject.skill.candidate_name
 
 
-def problem_of(subject: Subject, data: Dataset, live: Candidate, options: Options) -> Problem:
+def problem_of(subject: Subject, data: Dataset, seed: Candidate, options: Options) -> Problem:
     pinned = tuple(case for case in data.pinned if case.split != "test")
     reflector = subject.reflector if "reflector" in options.sources else None
-    return Problem(
-        live, data.train, data.val, data.failures, pinned, subject.guards, reflector, options.sources, options.seed
-    )
+    edits = subject.guards, reflector, options.sources, options.seed, data.setbacks
+    return Problem(seed, data.train, data.val, data.failures, pinned, *edits)
 
 
 def _check_cases(subject: Subject, data: Dataset, options: Options) -> None:
@@ -161,6 +164,8 @@ class _Run:
         self._operation.probe(self._models)
         for warning in warnings_for(self.subject, self.data, self.options) if searching else ():
             self._listener(Notice(warning))
+        if searching and (count := len({edit.wording for edit in self.data.setbacks})):
+            self._listener(Notice(f"{count} edits that failed in earlier runs are avoided. --forget tries them again."))
 
     def finish(self, choice: Choice | None) -> Report:
         runs = self.subject.ledger.runs
@@ -180,15 +185,15 @@ class _Run:
     def _search(self) -> Choice:
         subject, data, options = self.subject, self.data, self.options
         evaluator = search_evaluator(subject, self._operation, options.budget, self._listener)
-        problem = problem_of(subject, data, self._live, options)
-        return choose(self._optimizer, problem, evaluator, self._record, self._reserve)
+        problem = problem_of(subject, data, subject.seed(self._version), options)
+        return choose(self._optimizer, problem, evaluator, self._record, self._reserve, self._live)
 
     def _prove(self, choice: Choice) -> Report:
         subject, data = self.subject, self.data
         path = self._save(choice.candidate, candidate_path(subject, self.name))
         frontier = tuple(self._finalist(standing, choice) for standing in choice.frontier)
         self._operation.budget.set_aside(Usage())
-        evaluator = sealed_evaluator(subject, self._operation, 2 * len(data.test) + len(data.pinned), self._listener)
+        evaluator = sealed_evaluator(subject, self._operation, sealed_rollouts(subject, data), self._listener)
         proof = sealed_test(
             evaluator,
             self._live,
@@ -198,6 +203,8 @@ class _Run:
             lambda: subject.ledger.splits.spend_look(
                 subject.name, data.generation, self.name, partial(can_prove, data.test)
             ),
+            subject.harm,
+            subject.regressions((*data.train, *data.val)),
         )
         return Report(
             self.name,

@@ -28,7 +28,11 @@ class Fingerprint:
             subject.runner.describe(),
             digest([subject.judge.describe(), subject.prepare_source]),
             tuple(sorted({f"{case.key}:{digest([case.content_digest, case.group, case.pinned])}" for case in cases})),
-            {"the reflector model": digest(subject.reflector.spec.behaviour), "the guards": digest(subject.guards)},
+            {
+                "the reflector model": digest(subject.reflector.spec.behaviour),
+                "the guards": digest(subject.guards),
+                "the text that the search started from": subject.seed(live).id,
+            },
         )
 
     def changes(self, now: Fingerprint, *, resuming: bool = False, elsewhere: bool = False) -> list[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from burnish.agent.runner import Costs
 from burnish.experiments.dataset import Dataset
+from burnish.experiments.proof import caveat
 from burnish.experiments.report import Options
 from burnish.experiments.subject import Subject
 from burnish.judges import Judge
@@ -44,6 +45,10 @@ def size_of(candidate: Candidate) -> int:
     return len(json.dumps(candidate.components, ensure_ascii=False).encode())
 
 
+def sealed_rollouts(subject: Subject, data: Dataset) -> int:
+    return 2 * (len(data.test) + len(subject.regressions((*data.train, *data.val)))) + len(data.pinned)
+
+
 def sealed_worst_case(subject: Subject, data: Dataset, live_bytes: int, candidate_bytes: int) -> Usage:
     costs = [
         *_worst_cases(subject, subject.sealed_judge, data.test, live_bytes),
@@ -57,8 +62,8 @@ def warnings_for(subject: Subject, data: Dataset, options: Options) -> list[str]
     alpha, groups = look_alpha(look), data.test_groups
     rounds = _sizes(subject, data, options).rounds
     warnings = [f"The budget covers only {rounds} full rounds. Raise --budget."] if rounds < 3 else []
-    if max(map(len, subject.candidate(subject.skill.live()).components.values())) >= subject.guards.max_chars:
-        warnings.append("The skill is at its size cap, so edits can only replace or delete. See `guards.max_chars`.")
+    if max(map(len, subject.seed(subject.skill.live()).components.values())) >= subject.guards.max_chars:
+        warnings.append("The text is at its size cap, so edits can only replace or delete. See `guards.max_chars`.")
     if data.shortage:
         warnings.append(f"The run would be refused. {data.shortage}")
     elif groups < fewest_groups(alpha):
@@ -67,6 +72,8 @@ def warnings_for(subject: Subject, data: Dataset, options: Options) -> list[str]
         )
     elif (gain := detectable_gain(groups, alpha)) > TOO_COARSE:
         warnings.append(f"{groups} sealed groups are likely to miss a gain under {min(gain, 1):.2f}. Add cases.")
+    if made_up := caveat(sum(case.is_generated for case in data.test), len(data.test)):
+        warnings.append(f"In the sealed split, {made_up}")
     if look == MAX_LOOKS:
         warnings.append("This is the last look at these sealed cases. They then retire into train.")
     return warnings
@@ -117,7 +124,7 @@ def forecast(subject: Subject, data: Dataset, live: Candidate, options: Options)
         {**data.sizes, "pinned": len(data.pinned)},
         validated,
         sum(case.origin == "production" for case in data.test),
-        {"search": options.budget, "test": 2 * len(data.test) + len(data.pinned)},
+        {"search": options.budget, "test": sealed_rollouts(subject, data)},
         rounds,
         usage,
         total,

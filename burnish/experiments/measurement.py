@@ -53,6 +53,8 @@ class Measurement(Scores):
     version: int
     measured: int
     total: int
+    generated: int
+    """How many of those drafts are for cases that a model made up."""
     dimensions: dict[str, Scores]
     flaky: tuple[Flaky, ...]
     """The cases that passed only sometimes. Sealed ones are not named."""
@@ -112,6 +114,7 @@ def measure(
         version=live.number,
         measured=sum(rollout.verdict.score is not None for rollout in rollouts),
         total=len(rollouts),
+        generated=sum(rollout.case.is_generated for rollout in rollouts),
         dimensions=_dimensions(tries, repeats, subject.judge.threshold),
         flaky=tuple(_flaky(tries)),
         detectable_difference=min(1.0, detectable_gain(len({case.group for case in cases}), look_alpha(1))),

@@ -30,6 +30,8 @@ class SealedTest:
     alpha: float | None = None
     look: int | None = None
     more_cases: int | None = None
+    generated: int = 0
+    """How many of the `total` a model made up."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ def prove(live: Sequence[Rollout], candidate: Sequence[Rollout], look: int) -> P
     both = list(zip(live, candidate, strict=True))
     pairs = [(old, new) for old, new in both if old.verdict.score is not None and new.verdict.score is not None]
     alpha = look_alpha(look)
-    test = SealedTest(len(pairs), len(live), alpha=alpha, look=look)
+    test = SealedTest(len(pairs), len(live), alpha=alpha, look=look, generated=sum(r.case.is_generated for r in live))
     broken = sorted({f.check for rollout in (*live, *candidate) for f in rollout.verdict.findings if f.score is None})
     too_few = (
         f"Only {len(pairs)} of {len(live)} sealed cases were measured for both skills ({', '.join(broken)} failed)."
@@ -91,6 +93,12 @@ def prove(live: Sequence[Rollout], candidate: Sequence[Rollout], look: int) -> P
     if (lost := len(worst) - len(pairs)) and p_value(*_columns(worst)) > alpha:
         return Proof("inconclusive", f"The gain depends on {lost} cases where the candidate was unmeasured.", test)
     return Proof("improved", "The candidate is better on the sealed cases.", test)
+
+
+def caveat(generated: int, total: int) -> str:
+    """Goes with every figure that rests on made-up cases."""
+    share = f"{generated} of the {total} cases"
+    return f"{share} are model-generated, and may differ from real requests." if generated else ""
 
 
 def can_prove(cases: Sequence[Case], look: int) -> bool:

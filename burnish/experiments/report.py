@@ -21,6 +21,8 @@ class Options:
     sources: tuple[EditSource, ...]
     max_tokens: int | None = None
     max_cost: float | None = None
+    forget: bool = False
+    """Try again the edits that failed in earlier runs."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Request:
     sources: Sequence[EditSource] | None = None
     max_tokens: int | None = None
     max_cost: float | None = None
+    forget: bool | None = None
 
     def given(self) -> dict[str, Any]:
         sources = None if self.sources is None else known_sources(self.sources)
@@ -69,6 +72,8 @@ class Choice:
     rollouts: int
     trouble: str = ""
     frontier: tuple[Standing, ...] = ()
+    failed: tuple[Edit, ...] = ()
+    """The edits that were tried and did not help."""
 
     @property
     def gained(self) -> bool:

@@ -3,7 +3,7 @@
 import secrets
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import count
 from typing import Any
 
@@ -13,6 +13,7 @@ from burnish.errors import InputError, RefusedError
 from burnish.experiments.dataset import Dataset
 from burnish.experiments.fingerprint import Fingerprint
 from burnish.experiments.subject import Subject
+from burnish.ledger import Ledger
 from burnish.models import Model, Operation
 from burnish.optimizers.evaluator import Evaluator
 from burnish.records import CandidateJudged, EditSource, Event, Progress, RoundEnded
@@ -25,13 +26,18 @@ def new_run_id() -> str:
 
 
 @contextmanager
-def alone(subject: Subject) -> Iterator[None]:
+def exclusively(ledger: Ledger, job: str, refusal: str) -> Iterator[None]:
     try:
-        lock = FileLock(subject.state_folder / f"evolve-{subject.name}.lock").acquire(timeout=0)
+        lock = FileLock(ledger.database.path.with_name(f"{job}.lock")).acquire(timeout=0)
     except Timeout:
-        raise RefusedError(f"'{subject.name}' is being evolved or compared by another process.") from None
+        raise RefusedError(refusal) from None
     with lock:
         yield
+
+
+def alone(subject: Subject) -> AbstractContextManager[None]:
+    refusal = f"'{subject.name}' is being evolved or compared by another process."
+    return exclusively(subject.ledger, f"evolve-{subject.name}", refusal)
 
 
 def require_cases(subject: Subject, data: Dataset) -> None:

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from burnish.agent.choosing import Chooser
 from burnish.agent.gate import Serving, SkillGate
 from burnish.agent.pipeline.scoring import PipelineRunner
 from burnish.agent.runners import AgentRunner
+from burnish.agent.testing import ScriptRunner
 from burnish.errors import InputError
 from burnish.files.adk import is_adk_file
 from burnish.files.cases import read_cases
@@ -15,7 +17,7 @@ from burnish.judges import Judge
 from burnish.ledger import Ledger
 from burnish.ledger.versions import Version
 from burnish.models import Budget, Model
-from burnish.records import Candidate, Case, Components, EditSource
+from burnish.records import Candidate, Case, Components, EditSource, Rollout
 from burnish.skills.guards import Guards
 from burnish.skills.versions import VersionedSkill
 
@@ -25,7 +27,7 @@ CASE_FILES = ("cases.jsonl", "cases.csv", "cases.tsv", "cases.json")
 @dataclass(frozen=True)
 class Subject:
     skill: VersionedSkill
-    runner: AgentRunner[Any] | PipelineRunner
+    runner: AgentRunner[Any] | PipelineRunner | Chooser | ScriptRunner
     judge: Judge
     sealed_judge: Judge
     """The same checks, on the auditor's model where one is configured."""
@@ -64,6 +66,8 @@ class Subject:
 
     def gate(self) -> Serving:
         """Refuses, before a draft is paid for, what would hold every one."""
+        if not self.skill.takes_requests:
+            raise InputError(f"'{self.name}' writes no drafts, so nothing can be run through it. Use `burnish eval`.")
         self.judge.require_online(self.eval_folder / "eval.yaml")
         self.connect()
         return SkillGate(self.skill, self.runner, self.judge, self.retries, self.ledger)
@@ -84,29 +88,42 @@ class Subject:
         """Why a proven candidate must still not go live."""
         return None
 
+    def harm(self, live: Sequence[Rollout], candidate: Sequence[Rollout]) -> str | None:
+        """Why a gain on the sealed cases does not count. It must name no case."""
+        return None
+
+    def regressions(self, cases: Sequence[Case]) -> Sequence[Case]:
+        """Those of the open cases on which no candidate may do worse than the live version."""
+        return ()
+
+    def seed(self, version: Version) -> Candidate:
+        """Where a search starts. While there is no skill, that is its draft."""
+        draft = None if version.content else self.skill.draft()
+        return Candidate(draft.components) if draft else self.candidate(version)
+
     def candidate(self, version: Version) -> Candidate:
         return Candidate(self.skill.parse(version.content).components)
 
     @property
-    def case_paths(self) -> list[Path]:
-        found = [path for name in CASE_FILES if (path := self.eval_folder / name).exists()]
-        if len(found) > 1:
-            raise InputError(f"{self.eval_folder} has both {found[0].name} and {found[1].name}. Keep one.")
-        return found + sorted(filter(is_adk_file, self.eval_folder.glob("*.json")))
-
-    @property
     def cases_path(self) -> Path:
         """For messages."""
-        paths = self.case_paths or [self.eval_folder / CASE_FILES[0]]
+        paths = case_files(self.eval_folder) or [self.eval_folder / CASE_FILES[0]]
         return paths[0] if len(paths) == 1 else self.eval_folder
 
     def file_cases(self) -> list[Case]:
-        return read_cases(*self.case_paths)
+        return read_cases(*case_files(self.eval_folder))
 
     def describe_models(self) -> dict[str, Any]:
         return {
             role: model.spec.behaviour for role, model in by_role(self.models(self.judge, self.sealed_judge)).items()
         }
+
+
+def case_files(folder: Path) -> list[Path]:
+    found = [path for name in CASE_FILES if (path := folder / name).exists()]
+    if len(found) > 1:
+        raise InputError(f"{folder} has both {found[0].name} and {found[1].name}. Keep one.")
+    return found + sorted(filter(is_adk_file, folder.glob("*.json")))
 
 
 def by_role(models: Sequence[Model]) -> dict[str, Model]:

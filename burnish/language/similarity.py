@@ -26,3 +26,17 @@ def similarities(texts: Sequence[str]) -> NDArray[np.float64]:
     lengths = np.sqrt(products.diagonal()) + 1e-12
     order = [numbers[text] for text in texts]
     return np.asarray((products / np.outer(lengths, lengths))[np.ix_(order, order)])
+
+
+def clusters(texts: Sequence[str], alike: float) -> list[list[int]]:
+    """Groups of positions, the largest first. Two groups are joined while their texts are this alike on average."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.spatial.distance import squareform
+
+    if len(texts) < 2:
+        return [[0]] * len(texts)
+    distances = squareform((1 - similarities(texts)).clip(0), checks=False)
+    groups: defaultdict[int, list[int]] = defaultdict(list)
+    for position, label in enumerate(fcluster(linkage(distances, "average"), 1 - alike, "distance")):
+        groups[label].append(position)
+    return sorted(groups.values(), key=len, reverse=True)

@@ -3,11 +3,13 @@
 from pathlib import Path
 
 from burnish.ledger.calls import Calls
+from burnish.ledger.canaries import Canaries
 from burnish.ledger.database import Database
 from burnish.ledger.exports import Exports
 from burnish.ledger.imports import Imports
 from burnish.ledger.requests import Requests
 from burnish.ledger.runs import Runs
+from burnish.ledger.shifts import Shifts
 from burnish.ledger.splits import Splits
 from burnish.ledger.tallies import Tallies
 from burnish.ledger.traces import Traces
@@ -18,10 +20,12 @@ class Ledger:
     def __init__(self, path: Path) -> None:
         self.database = Database(path)
         self.calls = Calls(self.database)
+        self.canaries = Canaries(self.database)
         self.exports = Exports(self.database)
         self.imports = Imports(self.database)
         self.requests = Requests(self.database)
         self.runs = Runs(self.database)
+        self.shifts = Shifts(self.database)
         self.splits = Splits(self.database)
         self.tallies = Tallies(self.database)
         self.traces = Traces(self.database)

@@ -18,7 +18,8 @@ _COUNT = text(
     'INSERT INTO tallies (skill, version, day, step, "check", course, status, traces, tokens, cost) '
     "VALUES (:skill, :version, :day, :step, :check, :course, :status, :traces, :tokens, :cost) "
     'ON CONFLICT (skill, version, day, step, "check", course, status) DO UPDATE SET '
-    "traces = tallies.traces + excluded.traces, tokens = tallies.tokens + excluded.tokens, cost = tallies.cost + excluded.cost"
+    "traces = tallies.traces + excluded.traces, tokens = tallies.tokens + excluded.tokens, "
+    "cost = tallies.cost + excluded.cost"
 ).bindparams(bindparam("check", type_=tallies.c.check.type))
 
 

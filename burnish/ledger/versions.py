@@ -6,19 +6,23 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import Connection, bindparam, func, insert, select, update
+from sqlalchemy import Connection, bindparam, case, func, insert, select, update
 
 from burnish.errors import InputError
 from burnish.ledger.actors import actor_name
 from burnish.ledger.database import Database
 from burnish.ledger.redaction import redact
-from burnish.ledger.schema import changes, live, versions
+from burnish.ledger.schema import canaries, changes, live, versions
 
-Action = Literal["adopt", "edit", "keep", "promote", "force", "rollback"]
+Action = Literal["adopt", "edit", "keep", "promote", "force", "rollback", "canary", "withdraw", "branch"]
+_STAGING = ("canary", "branch")
+_ASIDE = ("keep", "withdraw", *_STAGING)
 _ALL = select(versions).where(versions.c.skill == bindparam("name")).order_by(versions.c.number)
+_ONE = _ALL.where(versions.c.number == bindparam("wanted"))
 _LIVE = (
-    select(versions, live.c.stale_file)
+    select(versions, live.c.stale_file, canaries.c.version.label("canary"))
     .join(live, (live.c.skill == versions.c.skill) & (live.c.version == versions.c.number))
+    .outerjoin(canaries, (canaries.c.skill == versions.c.skill) & (canaries.c.state == "running"))
     .where(live.c.skill == bindparam("name"))
 )
 
@@ -34,12 +38,16 @@ class Version:
     run: str | None
     stale_file: str | None = None
     """On the live version, the digest of an older file that has yet to be overwritten with it."""
+    canary: int | None = None
+    """On the live version, the number of the one that serves a share of its requests."""
 
 
 @dataclass(frozen=True)
 class Change:
     action: Action
-    """`adopt` a skill's first file, or a hand `edit`; `keep` an edit that was never live; or move the pointer."""
+    """`adopt` a skill's first file, or a hand `edit`; `keep` an edit that was never live; move the pointer;
+    start a `canary`, or `withdraw` it; or put a candidate on a git `branch`.
+    """
     version: int
     proven: bool
     run: str | None
@@ -47,6 +55,11 @@ class Change:
     reason: str
     evidence: dict[str, Any] | None
     at: float
+
+    @property
+    def moved(self) -> bool:
+        """Whether it made its version the live one."""
+        return self.action not in _ASIDE
 
 
 class Versions:
@@ -58,6 +71,9 @@ class Versions:
 
     def all(self, skill: str) -> list[Version]:
         return [Version(**row._asdict()) for row in self._database.rows(_ALL, {"name": skill})]
+
+    def get(self, skill: str, number: int) -> Version:
+        return Version(**self._database.rows(_ONE, {"name": skill, "wanted": number})[0]._asdict())
 
     def skills(self) -> list[str]:
         return [row.skill for row in self._database.rows(select(live.c.skill))]
@@ -82,36 +98,50 @@ class LockedVersions:
     """One skill's versions inside a transaction, where comparing the live one and swapping it is a single step."""
 
     def __init__(self, connection: Connection, skill: str) -> None:
-        self._connection = connection
-        self._skill = skill
+        self.connection = connection
+        self.skill = skill
 
     def of(self, skill: str) -> LockedVersions:
         """Another skill's, in the same transaction."""
-        return LockedVersions(self._connection, skill)
+        return LockedVersions(self.connection, skill)
 
     def live(self) -> Version | None:
-        row = self._connection.execute(_LIVE, {"name": self._skill}).first()
+        row = self.connection.execute(_LIVE, {"name": self.skill}).first()
         return None if row is None else Version(**row._asdict())
 
     def all(self) -> list[Version]:
-        return [Version(**row._asdict()) for row in self._connection.execute(_ALL, {"name": self._skill})]
+        return [Version(**row._asdict()) for row in self.connection.execute(_ALL, {"name": self.skill})]
+
+    def staged(self, content: bytes, over: int) -> tuple[Version, Any] | None:
+        """The version that waits on a branch or in a canary to replace `over`, with its evidence."""
+        rows = self.connection.execute(select(changes).where(changes.c.skill == self.skill).order_by(changes.c.number))
+        last = {row.version: row for row in rows}
+        for version in reversed(self.all()):
+            change = last.get(version.number)
+            if (version.content, version.previous) == (content, over) and change and change.action in _STAGING:
+                return version, change.evidence
+        return None
 
     def add(self, content: bytes, previous: int | None, *, proven: bool = False, run: str | None = None) -> int:
         if redact(text := content.decode(errors="replace")) != text:  # the bytes must stay exact, so refuse them
-            raise InputError(f"The SKILL.md of '{self._skill}' contains a key from the environment. Take it out.")
-        last = self._connection.scalar(select(func.max(versions.c.number)).where(versions.c.skill == self._skill))
+            raise InputError(f"The text of '{self.skill}' contains a key from the environment. Take it out.")
+        last = self.connection.scalar(select(func.max(versions.c.number)).where(versions.c.skill == self.skill))
         number = int(last or 0) + 1
         values = {"number": number, "content": content, "previous": previous, "proven": proven, "run": run}
-        self._connection.execute(insert(versions), {"skill": self._skill, **values})
+        self.connection.execute(insert(versions), {"skill": self.skill, **values})
         return number
 
     def point_at(self, version: int, stale_file: str | None = None) -> None:
+        """A canary ends with the version that it was tried against."""
+        running = canaries.c.skill == self.skill, canaries.c.state == "running", canaries.c.base != version
+        ending = case((canaries.c.version == version, "promoted"), else_="superseded")
+        self.connection.execute(update(canaries).where(*running).values(state=ending))
         values = {"version": version, "stale_file": stale_file}
-        if not self._connection.execute(update(live).where(live.c.skill == self._skill), values).rowcount:
-            self._connection.execute(insert(live), {"skill": self._skill, **values})
+        if not self.connection.execute(update(live).where(live.c.skill == self.skill), values).rowcount:
+            self.connection.execute(insert(live), {"skill": self.skill, **values})
 
     def record(self, action: Action, version: int, actor: str, reason: str = "", evidence: object = None) -> None:
         values = {"action": action, "version": version, "actor": actor_name(actor), "reason": reason}
-        self._connection.execute(
-            insert(changes), {"skill": self._skill, "at": time.time(), "evidence": evidence, **values}
+        self.connection.execute(
+            insert(changes), {"skill": self.skill, "at": time.time(), "evidence": evidence, **values}
         )

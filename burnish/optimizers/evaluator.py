@@ -58,6 +58,9 @@ class Evaluator:
         fresh = {(c.candidate.id, c.repeat, c.case.id): c for c in cells if c.case.id not in self._row(c)}
         if self.rollouts + len(fresh) > self.limit:
             raise BudgetError(f"{len(fresh)} more rollouts would pass the budget of {self.limit}.")
+        # A candidate's cases run together, so that a server reads its text once and keeps it.
+        order = {name: place for place, name in enumerate(dict.fromkeys(name for name, *_ in fresh))}
+        fresh = dict(sorted(fresh.items(), key=lambda item: order[item[0][0]]))
         rollouts = in_order(self._roll_out, fresh.values(), self.workers, self.caller.operation.stopping)
         with closing(rollouts):
             for rollout, cell in zip(rollouts, fresh.values(), strict=True):

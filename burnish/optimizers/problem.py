@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from burnish.models import Model
-from burnish.records import EDIT_SOURCES, Candidate, Case, EditSource, Rollout
+from burnish.records import EDIT_SOURCES, Candidate, Case, Edit, EditSource, Rollout
 from burnish.skills.guards import Guards
 
 
@@ -20,6 +20,8 @@ class Problem:
     reflector: Model | None = None
     sources: tuple[EditSource, ...] = EDIT_SOURCES
     random_seed: int = 0
+    setbacks: tuple[Edit, ...] = ()
+    """Edits that failed in earlier runs."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from burnish.optimizers.problem import Problem, Sizes
 from burnish.optimizers.proposals import Evidence, Proposer
 from burnish.records import Candidate, CandidateJudged, Case, EditSource, Event, Rollout, RoundEnded, Usage
 from burnish.records.codec import strings_in
+from burnish.records.drafts import RECORDED
 from burnish.skills.privacy import Privacy
 
 NEEDS_REFLECTOR = "This optimizer needs the reflector, which is not among the sources of edits."
@@ -44,7 +45,7 @@ class Search:
         self.judge = evaluator.judge
         self._evaluator, self._emit, self._admit = evaluator, emit, admit
         self.guards, self._reflector = problem.guards, problem.reflector
-        self.proposer = Proposer(problem.sources, problem.train, self.judge, problem.reflector, self.random_seed)
+        self.proposer = Proposer(problem, self.judge)
         self._errors: list[str] = []
         self._allowed: set[str] = set()
         self._train_ids = {case.id for case in self.train}
@@ -220,7 +221,7 @@ class Search:
     def propose(self, parent: Candidate, rollouts: Sequence[Rollout], component: str) -> Candidate | None:
         """A few small edits to one component, which pass the guards. `rollouts` are the parent's on train cases."""
         evidence = self.evidence(parent, rollouts, component)
-        for proposal in self.proposer.propose(evidence, self.refusal, self.guards.frozen_sections):
+        for proposal in self.proposer.propose(evidence, self.refusal):
             if proposal.refusal is None:
                 self._sources[proposal.candidate.id] = proposal.source
                 return proposal.candidate
@@ -268,6 +269,7 @@ class Search:
         ]
         if rollout.case.origin == "production":
             said = strings_in([[s.inputs, s.text] for s in steps if s.kind in ("user", "tool")])
+            said += [finding.feedback for finding in findings if finding.dimension == RECORDED]
             self._privacy.add_private([*_texts(rollout.case), *said])
             self._privacy.add_drafts(rollout.case.key, written, "\n".join(candidate.components.values()))
             self._privacy.add_safe(f.fix for f in findings if self._evaluator.judge.is_stock_fix(f))

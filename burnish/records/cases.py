@@ -11,6 +11,7 @@ from burnish.records.codec import digest
 Split = Literal["train", "val", "test"]
 ANSWERS = ("expected", "expected_tools", "expected_agents")
 """Production has none of these."""
+GENERATED_BY = "generated_by"
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,11 @@ class Case:
         later = [turn["input"] for turn in self.fields.get("user_turns", ())[1:]]
         said = " ".join([self.text, *later, self.fields.get("simulated_user", "")])
         return digest(" ".join(unicodedata.normalize("NFKC", said).casefold().split()).encode())
+
+    @property
+    def is_generated(self) -> bool:
+        """Whether a model made it up."""
+        return GENERATED_BY in self
 
     @property
     def is_conversation(self) -> bool:

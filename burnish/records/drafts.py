@@ -222,6 +222,14 @@ class Trace:
         return bool(self.within and self.within.step)
 
     @property
+    def failure(self) -> Verdict | None:
+        """The first draft's verdict, if it failed. An imported one's own record can say so before any judge has."""
+        verdict = self.attempts[0].verdict
+        if verdict.status == "unmeasured" and any(f.dimension == RECORDED and not f.passed for f in verdict.faults):
+            return Verdict("fail", 0.0, tuple(finding for finding in verdict.findings if finding.score is not None))
+        return verdict if verdict.status == "fail" and self.reason != "sources" else None
+
+    @property
     def last_draft(self) -> str:
         """The latest text written. A retry that the model never answered does not count."""
         return next((a.draft.output for a in reversed(self.attempts) if a.draft.output.strip()), "")

@@ -31,6 +31,11 @@ class Edit:
     gain: float | None = None
     """What it adds to the score on train cases, where the optimizer estimates that."""
 
+    @property
+    def wording(self) -> tuple[str, ...]:
+        """The same for edits that do the same."""
+        return self.action, self.component, self.old, self.text
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -62,7 +67,7 @@ class Rollout:
 
 @dataclass(frozen=True)
 class Progress:
-    phase: Literal["loading", "search", "test", "eval", "calibrate", "tracking"]
+    phase: Literal["loading", "search", "test", "eval", "calibrate", "judge", "learn", "tracking"]
     done: int = 0
     total: int = 0
 

@@ -3,10 +3,11 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Protocol
 
 from burnish.errors import InputError
 from burnish.files.settings import parse_yaml
@@ -14,12 +15,34 @@ from burnish.files.text import decode
 from burnish.records import Components
 
 MAX_BYTES = 2_000_000
+DRAFTS = "drafts"
+"""The workspace's folder for skills that are yet to be proven."""
 BODY = "body"
 """The name of the one component of a skill that has no markers."""
 MARKER = re.compile(r"(?:\A\s*|\r?\n)<!--[ \t]*burnish:component[ \t]+([^\r\n]+?)[ \t]*-->[ \t]*(?=\r?\n|\Z)")
 """Starts a component. The line breaks on both sides belong to it, so that any text reads back as it was written."""
-_FRONTMATTER = re.compile(r"\A\s*---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
+FRONTMATTER = re.compile(r"\A\s*---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
 _NEVER_SKILLS = {"node_modules", "__pycache__", "venv"}
+
+
+class Document(Protocol):
+    """A version's bytes, as the named texts that a search may change."""
+
+    @property
+    def head(self) -> bytes:
+        """The start of the bytes, which no model gets."""
+
+    @property
+    def components(self) -> dict[str, str]: ...
+
+    def with_components(self, components: Components) -> bytes: ...
+
+
+def spliced(text: str, spans: Mapping[str, tuple[int, int]], components: Components) -> str:
+    """With each component in its place, and every other character as it was."""
+    for name, (start, end) in sorted(spans.items(), key=lambda item: item[1], reverse=True):
+        text = text[:start] + components[name] + text[end:]
+    return text
 
 
 @dataclass(frozen=True)
@@ -30,7 +53,7 @@ class SkillFile:
     @classmethod
     def parse(cls, content: bytes, place: object) -> SkillFile:
         text = decode(content, place)
-        if not (frontmatter := _FRONTMATTER.match(text)):
+        if not (frontmatter := FRONTMATTER.match(text)):
             raise InputError(f"{place}, line 1: a skill starts with YAML frontmatter between two `---` lines.")
         fields, _ = parse_yaml("\n" * text.count("\n", 0, frontmatter.start(1)) + frontmatter[1], place)
         if not isinstance(fields, dict):
@@ -64,10 +87,7 @@ class SkillFile:
         return {name: self.body[start:end] for name, (start, end) in self._spans.items()}
 
     def with_components(self, components: Components) -> bytes:
-        body = self.body
-        for name, (start, end) in reversed(self._spans.items()):
-            body = body[:start] + components[name] + body[end:]
-        return self.head + body.encode()
+        return self.head + spliced(self.body, self._spans, components).encode()
 
 
 def find_skills(folders: Sequence[Path]) -> dict[str, Path]:

@@ -16,29 +16,33 @@ class EditError(ValueError):
 
 def apply_edits(text: str, edits: Sequence[Edit], frozen_sections: Sequence[str] = ()) -> str:
     """What changes the text comes first, in order, and then the new rules and examples."""
-    newline = "\r\n" if "\r\n" in text else "\n"
+    newline = newline_of(text)
     for edit in edits:
-        text = text if edit.action in ("add", "example") else _change(text, edit, newline)
+        text = text if edit.action in ("add", "example") else changed(text, edit, newline)
     if shown := [examples.format_example(edit.old, edit.text) for edit in edits if edit.action == "example"]:
-        text = _add(text, examples.HEADING, _styled("\n\n".join(shown), newline), newline, frozen_sections)
+        text = _add(text, examples.HEADING, styled("\n\n".join(shown), newline), newline, frozen_sections)
     if rules := [f"- {as_rule(edit.text)}" for edit in edits if edit.action == "add"]:
         text = _add(text, RULES, newline.join(rules), newline, frozen_sections)
     return text
 
 
-def apply_edit(text: str, edit: Edit, frozen_sections: Sequence[str] = ()) -> str:
-    return apply_edits(text, [edit], frozen_sections)
+def apply_edit(text: str, edit: Edit) -> str:
+    return apply_edits(text, [edit])
 
 
-def _styled(text: str, newline: str) -> str:
+def newline_of(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"
+
+
+def styled(text: str, newline: str) -> str:
     return re.sub(r"\r?\n", newline, text)
 
 
-def _change(text: str, edit: Edit, newline: str) -> str:
-    new = _styled(edit.text.strip(), newline)
+def changed(text: str, edit: Edit, newline: str) -> str:
+    new = styled(edit.text.strip(), newline)
     if edit.action == "rewrite":
         return text[: len(text) - len(text.lstrip("\r\n"))] + new + text[len(text.rstrip()) :]
-    old = _styled(edit.old.strip(), newline)
+    old = styled(edit.old.strip(), newline)
     if not old or text.count(old) != 1:
         raise EditError("the text to change must appear exactly once")
     if edit.action == "replace":

@@ -2,15 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import Literal
+from collections.abc import Iterable, Iterator, Sequence
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field
 
 from burnish.errors import InputError, suggestion
 from burnish.files.settings import Settings
-from burnish.records import Components
+from burnish.records import Components, Edit
 from burnish.skills.document import MARKER
+from burnish.skills.edits import apply_edits
 from burnish.skills.markdown import outline
 
 _PLACEHOLDER = re.compile(r"\{\{[^{}\n]+\}\}|\{%[^\n]+?%\}|\$?\{[A-Za-z_][\w.]*\}|\$[A-Z][A-Z0-9_]+\b")
@@ -18,10 +19,24 @@ _SHELL = re.compile(r"!`[^`]+`|^[ \t]*`{3,}!.*?(?:`{3,}|\Z)", re.MULTILINE | re.
 _URL = re.compile(r"(?:\b[a-z][a-z0-9+.-]{1,20}://|\bwww\.)[^\s<>\"'`)\]]*[^\s<>\"'`)\].,;:!?]", re.IGNORECASE)
 
 
+Form = Literal["skill", "sections", "description", "code"]
+
+
 class Guards(Settings):
+    """For a skill's Markdown. A subclass knows how to edit, and to guard, another form of text."""
+
+    form: ClassVar[Form] = "skill"
+
     max_chars: int = Field(20_000, ge=1)
     frozen_sections: tuple[str, ...] = ()
     allow: tuple[Literal["change_code", "change_tables", "drop_links", "add_urls"], ...] = ()
+
+    @classmethod
+    def like(cls, guards: Guards, max_chars: int | None = None) -> Self:
+        return cls(**dict(guards) | {"max_chars": min(guards.max_chars, max_chars or guards.max_chars)})
+
+    def apply(self, text: str, edits: Sequence[Edit]) -> str:
+        return apply_edits(text, edits, self.frozen_sections)
 
     def cap(self, seed: str) -> int:
         """A text that is over the cap already may change, but not grow."""
@@ -46,6 +61,12 @@ class Guards(Settings):
             yield "it leaves no instructions"
         if len(text) > self.cap(seed):
             yield f"it is too long: the cap is {self.cap(seed):,} characters (`guards.max_chars`)"
+        yield from self._faults_of_form(seed, text, checks)
+        old_urls = {*_URL.findall(seed), *_URL.findall(checks)}
+        if "add_urls" not in self.allow and set(_URL.findall(text)) - old_urls:
+            yield "it adds a URL"
+
+    def _faults_of_form(self, seed: str, text: str, checks: str) -> Iterator[str]:
         if MARKER.search(text) and not MARKER.search(seed):
             yield "it adds a component"
         if self._frozen(text) != self._frozen(seed):
@@ -60,10 +81,10 @@ class Guards(Settings):
             yield "it changes or drops a code block"
         if "change_tables" not in self.allow and _lost(_rows(before.tables), _rows(after.tables)):
             yield "it changes or drops a table"
-        old_links, new_links = {*before.links, *_URL.findall(seed)}, {*after.links, *_URL.findall(text)}
-        if "drop_links" not in self.allow and old_links - new_links:
-            yield f"it drops the link to {min(old_links - new_links)}"
-        if "add_urls" not in self.allow and new_links - old_links - set(_URL.findall(checks)):
+        old_links = {*before.links, *_URL.findall(seed)}
+        if "drop_links" not in self.allow and (dropped := old_links - {*after.links, *_URL.findall(text)}):
+            yield f"it drops the link to {min(dropped)}"
+        if "add_urls" not in self.allow and set(after.links) - old_links - set(_URL.findall(checks)):
             yield "it adds a URL"
 
     def _frozen(self, text: str) -> list[str]:

@@ -16,10 +16,15 @@ _FROZEN = re.compile(r"<!--\s*burnish:freeze\s*-->.*?(?:<!--\s*/burnish:freeze\s
 class Section:
     title: str
     start: int
+    below: int
+    """Where the line after its heading starts."""
     own_end: int
     """Where the next heading of any level starts."""
     end: int
     """Where the next heading of the same or a higher level starts."""
+
+    def is_titled(self, title: str) -> bool:
+        return self.title.casefold() == title.lstrip("# ").casefold()
 
 
 @dataclass(frozen=True)
@@ -31,20 +36,19 @@ class Outline:
     frozen: tuple[tuple[int, int], ...]
 
     def section(self, title: str) -> Section | None:
-        wanted = title.lstrip("# ").casefold()
-        return next((section for section in self.sections if section.title.casefold() == wanted), None)
+        return next((section for section in self.sections if section.is_titled(title)), None)
 
 
 @lru_cache(maxsize=64)
 def outline(text: str) -> Outline:
     starts = [0, *(match.end() for match in re.finditer(r"\r\n|\r|\n", text)), len(text)]
-    headings: list[tuple[int, str, int]] = []
+    headings: list[tuple[int, str, int, int]] = []
     code_blocks, tables, links = [], [], []
     tokens = (_PARSER if _MAY_LINK.search(text) else _BLOCK_PARSER).parse(text)
     for index, token in enumerate(tokens):
         first, last = token.map or (0, 0)
         if token.type == "heading_open" and token.level == 0:
-            headings.append((int(token.tag[1]), tokens[index + 1].content, starts[first]))
+            headings.append((int(token.tag[1]), tokens[index + 1].content, starts[first], starts[last]))
         elif token.type in ("fence", "code_block"):
             code_blocks.append(token.content.strip())
         elif token.type == "table_open":
@@ -53,8 +57,9 @@ def outline(text: str) -> Outline:
             if target := child.attrs.get("href") or child.attrs.get("src"):
                 links.append(str(target))
     sections = []
-    for index, (level, title, start) in enumerate(headings):
-        later = [*headings[index + 1 :], (0, "", len(text))]
-        sections.append(Section(title, start, later[0][2], next(at for depth, _, at in later if depth <= level)))
+    for index, (level, title, start, below) in enumerate(headings):
+        later = [*headings[index + 1 :], (0, "", len(text), 0)]
+        end = next(at for depth, _, at, _ in later if depth <= level)
+        sections.append(Section(title, start, below, later[0][2], end))
     frozen = tuple(match.span() for match in _FROZEN.finditer(text))
     return Outline(tuple(sections), tuple(code_blocks), tuple(tables), tuple(links), frozen)

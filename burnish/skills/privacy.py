@@ -1,8 +1,8 @@
 """Keeps what users typed in production out of a skill, which every later user's request will carry."""
 
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
 from functools import cache, lru_cache
 
 import regex
@@ -54,17 +54,38 @@ class Privacy:
             for mark in (_marks(text) | proper_nouns(_normal(text))) - given:
                 self._drafted[mark].add(case)
 
+    def allow_shared(self, conversations: Collection[str]) -> None:
+        """A task has a vocabulary: words of the language, and phrases of them, that several conversations use.
+
+        A word that any of them writes as a name is no part of it.
+        """
+        from wordfreq import zipf_frequency
+
+        counts = Counter(mark for text in conversations for mark in _marks(text))
+        names = {
+            name.casefold() for text in conversations for name in (*particulars(text), *proper_nouns(_normal(text)))
+        }
+
+        def plain(word: str) -> bool:
+            known = HANGUL.match(word) or word in _ordinary() or zipf_frequency(word, "en") > 0
+            return bool(known) and word.isalpha() and word not in names and word not in _first_names()
+
+        self._safe |= {mark for mark, n in counts.items() if n >= HABIT_DRAFTS and all(map(plain, mark.split()))}
+
     def lifted(self, text: str) -> str | None:
         """The shortest thing that `text` takes from production."""
+        return next(iter(self.all_lifted(text)), None)
+
+    def all_lifted(self, text: str) -> list[str]:
         if not (self._typed or self._drafted):
-            return None
+            return []
         names = {name.casefold() for name in _CAPITALISED.findall(_normal(text))} - set(_TRADE_WORDS.split())
         names |= proper_nouns(_normal(text))
         shared = {mark for mark in _marks(text) | names if self._is_private(mark) and (mark in names or _tells(mark))}
         while shared and self._unread:
             safe = self._unread.pop()
             self._safe |= _marks(safe) | proper_nouns(_normal(safe))
-        return min(sorted(shared - self._safe), key=len, default=None)
+        return sorted(sorted(shared - self._safe), key=len)
 
     def _is_private(self, mark: str) -> bool:
         drafts = len(self._drafted.get(mark, ()))
@@ -115,10 +136,15 @@ def _tells(mark: str) -> bool:
 
 
 @cache
-def _ordinary() -> frozenset[str]:
+def _first_names() -> frozenset[str]:
     from faker.providers.person.en_US import Provider
+
+    return frozenset({name.casefold() for name in Provider.first_names} - set(_NAMES_THAT_ARE_WORDS.split()))
+
+
+@cache
+def _ordinary() -> frozenset[str]:
     from wordfreq import top_n_list
 
-    names = {name.casefold() for name in Provider.first_names} - set(_NAMES_THAT_ARE_WORDS.split())
     words = {word for word in top_n_list("en", 30_000, wordlist="small") if word.isalpha()}
-    return frozenset((words - names) | set(_TRADE_WORDS.split()))
+    return frozenset((words - _first_names()) | set(_TRADE_WORDS.split()))

@@ -1,23 +1,54 @@
 """Keeps a skill's file and its versions in step. The ledger decides, and the file follows."""
 
+import shutil
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, ClassVar
 
 from burnish.errors import InputError, RefusedError, StoppedError, suggestion
 from burnish.files.atomic import write_atomically
 from burnish.files.text import read_bytes
+from burnish.ledger import canaries
+from burnish.ledger.canaries import Canary
 from burnish.ledger.versions import Action, LockedVersions, Version, Versions
-from burnish.records import digest
-from burnish.skills.document import MAX_BYTES, SkillFile
+from burnish.records import Components, digest
+from burnish.skills.document import MAX_BYTES, Document, SkillFile
+
+
+@dataclass(frozen=True)
+class Approved:
+    """What may take the place of the version `over`."""
+
+    content: bytes
+    over: Version
+    proven: bool = False
+    run: str | None = None
+    evidence: dict[str, Any] | None = None
+
+    def stored_in(self, locked: LockedVersions) -> int:
+        """A canary or a branch keeps its number when it goes live."""
+        staged = locked.staged(self.content, self.over.number)
+        if staged and (staged[0].proven, staged[0].run) == (self.proven, self.run):
+            return staged[0].number
+        return locked.add(self.content, self.over.number, proven=self.proven, run=self.run)
 
 
 class VersionedSkill:
-    def __init__(self, name: str, path: Path, versions: Versions, *, require_promotion: bool = False) -> None:
+    """A subclass is another kind of target. A version with no bytes stands for having no skill, and so no file."""
+
+    takes_requests: ClassVar[bool] = True
+
+    def __init__(
+        self, name: str, path: Path, versions: Versions, *, require_promotion: bool = False, draft: Path | None = None
+    ) -> None:
+        """`draft` is where a new skill waits until it has beaten having none."""
         self.name = name
         self.path = path
         self.versions = versions
         self._require_promotion = require_promotion
-        self._parsed: tuple[bytes, SkillFile] | None = None
+        self._draft = draft
+        self._parsed: tuple[bytes, Document] | None = None
 
     def live(self) -> Version:
         """Asked on every request, so that the one after a promotion, a rollback or an edit gets the new text."""
@@ -27,11 +58,44 @@ class VersionedSkill:
         with self.versions.locked(self.name) as locked:
             return self._reconcile(locked)
 
-    def parse(self, content: bytes) -> SkillFile:
+    def read(self, content: bytes) -> Document:
+        return SkillFile.parse(content, self.path)
+
+    def parse(self, content: bytes) -> Document:
+        if not content:
+            return SkillFile(draft.head if (draft := self.draft()) else b"", "")
         parsed = self._parsed
         if parsed is None or parsed[0] != content:
-            parsed = self._parsed = content, SkillFile.parse(content, self.path)
+            parsed = self._parsed = content, self.read(content)
         return parsed[1]
+
+    @property
+    def candidate_name(self) -> str:
+        """Of the file in which a run leaves its result."""
+        return "SKILL.md"
+
+    def draft(self) -> SkillFile | None:
+        if self._draft is None or not self._draft.exists():
+            return None
+        return SkillFile.parse(read_bytes(self._draft, MAX_BYTES), self._draft)
+
+    def served(self, components: Components) -> Components:
+        """What a runner is given."""
+        return components
+
+    def lay_out(self, folder: Path, skill_dir: str, body: str) -> Path:
+        """Put a copy with this body where an outside agent looks for it, and return its file."""
+        copy = folder / skill_dir / self.name / "SKILL.md"
+        if self.path.exists():
+            shutil.copytree(self.path.parent, copy.parent, ignore=shutil.ignore_patterns(".*", self.path.name))
+        if body:
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(self.parse(self.live().content).head + body.encode())
+        return copy
+
+    def files(self, content: bytes) -> dict[Path, bytes]:
+        """What would be written if this went live."""
+        return {self.path: content}
 
     def on_disk(self) -> bytes:
         return read_bytes(self.path, MAX_BYTES) if self.path.exists() else b""
@@ -42,22 +106,23 @@ class VersionedSkill:
             raise InputError(f"'{self.name}' has no version {number}. {suggestion('', versions)}")
         return versions[str(number)]
 
-    def promote(
-        self, content: bytes, over: Version, *, proven: bool, run: str | None, actor: str, reason: str, evidence: object
-    ) -> Version:
-        self.parse(content)
-        action: Action = "promote" if proven else "force"
-        return self._move(
-            over,
-            lambda locked: locked.add(content, over.number, proven=proven, run=run),
-            action,
-            actor,
-            reason,
-            evidence,
-        )
+    def promote(self, approved: Approved, actor: str, reason: str) -> Version:
+        action: Action = "promote" if approved.proven else "force"
+        return self._move(approved.over, approved.stored_in, action, actor, reason, approved.evidence)
+
+    def stage(self, approved: Approved, actor: str, reason: str, share: float | None = None) -> int:
+        """Keep a version that is not live: as a canary for a `share` of the requests, or else as a git branch's."""
+        with self.versions.locked(self.name) as locked:
+            if (live := self._still(locked, approved.over)).canary and share:
+                raise RefusedError(f"Version {live.canary} of '{self.name}' is a canary. Promote or roll back first.")
+            number = approved.stored_in(locked)
+            locked.record("canary" if share else "branch", number, actor, reason, approved.evidence)
+            if share:
+                canaries.start(locked, Canary(self.name, number, live.number, share))
+        return number
 
     def roll_back(self, to: int | None, *, actor: str, reason: str) -> Version:
-        """With no `to`, undo the last change: a hand edit that left the file unreadable, or else the live version."""
+        """With no `to`, undo the last change: a hand edit that left the file unreadable, a canary, or the live one."""
         try:
             live = self.live()
             target = live.previous
@@ -65,6 +130,11 @@ class VersionedSkill:
             if (stored := self.versions.live(self.name)) is None:
                 raise
             live, target = stored, stored.number
+        else:
+            if live.canary and to in (None, live.number):
+                with self.versions.locked(self.name) as locked:
+                    canaries.withdraw(locked, live.canary, actor, reason)
+                return self.live()
         if to is not None:
             target = self.version(to).number
         if target is None:
@@ -95,11 +165,9 @@ class VersionedSkill:
         reason: str,
         evidence: object,
     ) -> None:
-        live, file = locked.live(), self.on_disk()
-        if live is None or live.number != over.number:
-            raise RefusedError(f"Someone else has just changed the live version of '{self.name}'. See its history.")
-        number = target(locked)
-        if file != live.content and digest(file) != live.stale_file:
+        live, file, number = self._still(locked, over), self.on_disk(), target(locked)
+        merged = file == next(version.content for version in locked.all() if version.number == number)
+        if file != live.content and digest(file) != live.stale_file and not merged:
             if action == "promote":
                 raise RefusedError(f"{self.path} was edited after the run began. Undo the edit, or evolve again.")
             if file and all(file != version.content for version in locked.all()):  # about to be overwritten
@@ -107,22 +175,48 @@ class VersionedSkill:
         locked.point_at(number, stale_file=digest(file))
         locked.record(action, number, actor, reason, evidence)
 
+    def _still(self, locked: LockedVersions, over: Version) -> Version:
+        if (live := locked.live()) is None or live.number != over.number:
+            raise RefusedError(f"Someone else has just changed the live version of '{self.name}'. See its history.")
+        return live
+
     def _reconcile(self, locked: LockedVersions) -> Version:
         live, file = locked.live(), self.on_disk()
         if live and live.stale_file == digest(file):
-            try:
-                write_atomically(self.path, live.content)
-            except OSError as error:
-                cause = f"version {live.number} is live, but the file cannot be written: {error.strerror}"
-                raise StoppedError(f"{self.path}: {cause}. The next command will try again.") from None
+            self._write(live)
             number = live.number
         elif live and (self._require_promotion or file == live.content):
             number = live.number
         elif live and not file:
             raise InputError(f"{self.path} is missing or empty. `burnish rollback {self.name}` restores it.")
+        elif live and (staged := locked.staged(file, live.number)):
+            number = self._merged(locked, *staged)
         else:
-            self.parse(file)
+            if file or not self.draft():
+                self.read(file)
             number = locked.add(file, live.number if live else None)
             locked.record("edit" if live else "adopt", number, "file")
         locked.point_at(number)
-        return next(version for version in locked.all() if version.number == number)
+        return required(locked.live())
+
+    def _merged(self, locked: LockedVersions, staged: Version, evidence: object) -> int:
+        """A branch's candidate has come back in the file, and brings its evidence."""
+        locked.record("promote" if staged.proven else "force", staged.number, "file", "", evidence)
+        return staged.number
+
+    def _write(self, live: Version) -> None:
+        try:
+            if live.content:
+                write_atomically(self.path, live.content)
+            elif self.path.exists():
+                self.path.unlink()
+                if not any(self.path.parent.iterdir()):
+                    self.path.parent.rmdir()
+        except OSError as error:
+            cause = f"version {live.number} is live, but the file cannot be written: {error.strerror}"
+            raise StoppedError(f"{self.path}: {cause}. The next command will try again.") from None
+
+
+def required(version: Version | None) -> Version:
+    assert version is not None
+    return version

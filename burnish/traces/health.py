@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from statistics import fmean
 
 from burnish.ledger import Ledger
+from burnish.ledger.canaries import Canary
 from burnish.ledger.tallies import DAY, WHOLE, Queue, Tally
 from burnish.skills.pipeline import members_of
 from burnish.stats.intervals import all_pass
@@ -53,6 +54,8 @@ class Health(Span):
     versions: dict[int, Span]
     """Imported traces are version 0."""
     days: dict[str, Period]
+    canary: Canary | None
+    """The latest, while the version that it was tried against is live."""
 
 
 @dataclass(frozen=True)
@@ -80,12 +83,15 @@ def health_of(ledger: Ledger, skill: str, days: int) -> Health:
     """The totals are of all time, and `days` says how many of the latest are also given one by one."""
     rows, queues = ledger.tallies.of(skill, days), ledger.tallies.queues(skill)
     by_version, by_day = _grouped(rows, lambda row: row.version), _grouped(rows, lambda row: row.day)
+    history = ledger.versions.history(skill)
+    served = [change.version for change in history if change.moved]
+    on_trial = {change.version for change in history} - set(served)
     recent = ledger.tallies.recent(skill, RECENT) if any(by_version) else []
+    recent = [request for request in recent if request.version not in on_trial]
     latest = recent[0].version if recent else 0
     versions = {n: _span(by_version[n], [queues[n]] if n in queues else []) for n in sorted(by_version)}
     totals = {number: rejections(own) for number, own in by_version.items()}
     chances, tasks = _pass_hat_k(ledger.tallies.repeats(skill, latest), *totals.get(latest, (0, 0)))
-    served = [change.version for change in ledger.versions.history(skill) if change.action != "keep"]
     before = next((n for n in reversed(served) if n != latest and n in versions), None)
     return Health(
         **vars(_span(rows, queues.values())),
@@ -99,6 +105,7 @@ def health_of(ledger: Ledger, skill: str, days: int) -> Health:
             for day in sorted(by_day)
             if day
         },
+        canary=canary if (canary := ledger.canaries.latest(skill)) and canary.base == served[-1] else None,
     )
 
 

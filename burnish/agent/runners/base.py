@@ -34,6 +34,8 @@ class Surroundings:
     """Otherwise the writer stands in for it."""
     eval_folder: Path
     root: Path
+    target: Callable[[str], VersionedSkill]
+    """Any other skill or target, by its name."""
 
 
 class AgentRunner[S: TurnLimit](ABC):
@@ -55,6 +57,9 @@ class AgentRunner[S: TurnLimit](ABC):
         """A fresh agent for one draft."""
 
     def draft(self, components: Components, case: Case, caller: Caller, failed: Attempt | None) -> Draft:
+        return self.write(self.around.skill.served(components), case, caller, failed)
+
+    def write(self, components: Components, case: Case, caller: Caller, failed: Attempt | None) -> Draft:
         def run(caller: Caller) -> Any:
             episode = Episode(self.limits, caller.at("agent"))
             talk = partial(user.converse, case, episode, self.around.user, caller.at("user"))

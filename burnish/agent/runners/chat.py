@@ -26,9 +26,9 @@ class ChatRunner(AgentRunner[ChatSettings]):
         super().__init__(settings, around)
         self.limits = self.limits.model_copy(update={"timeout": inf, "max_steps": 1})
 
-    def draft(self, components: Components, case: Case, caller: Caller, failed: Attempt | None) -> Draft:
+    def write(self, components: Components, case: Case, caller: Caller, failed: Attempt | None) -> Draft:
         if case.is_conversation:
-            return super().draft(components, case, caller, failed)
+            return super().write(components, case, caller, failed)
         system, turns = self._opening(components)
         turns += case.prompt
         if failed:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import signal
 import subprocess
 import tempfile
@@ -62,10 +61,8 @@ class CommandRunner(AgentRunner[CommandSettings]):
     def session(self, components: Components, case: Case, episode: Episode) -> Iterator[Agent]:
         skill = self.around.skill
         with tempfile.TemporaryDirectory(prefix="burnish-", ignore_cleanup_errors=True) as folder:
-            copy = Path(folder, self.settings.skill_dir, skill.name)
-            shutil.copytree(skill.path.parent, copy, ignore=shutil.ignore_patterns(".*", skill.path.name))
-            (copy / "SKILL.md").write_bytes(skill.parse(skill.live().content).head + body_of(components).encode())
-            places = {"folder": folder, "skill": str(copy / "SKILL.md"), "skill_name": skill.name}
+            copy = skill.lay_out(Path(folder), self.settings.skill_dir, body_of(components))
+            places = {"folder": folder, "skill": str(copy), "skill_name": skill.name}
             yield partial(self._reply, places | {"evals": str(self.around.eval_folder)}, episode)
 
     @property

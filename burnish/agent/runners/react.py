@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, Self
 
@@ -16,11 +17,12 @@ from pydantic import model_validator
 from burnish.agent.runners.base import AgentRunner, Surroundings, body_of, call_tool, with_case
 from burnish.agent.runners.episode import Agent, Episode, WatchedLimits
 from burnish.agent.runners.mcp import McpServer, McpSettings, Tool
-from burnish.errors import RunnerError, suggestion
+from burnish.errors import InputError, RunnerError, suggestion
 from burnish.judges.tools import Names
 from burnish.models import Reply
 from burnish.models.model import as_messages
 from burnish.records import Case, Components, Step, Turn
+from burnish.skills.targets.tools import Tools
 
 
 class ReactSettings(WatchedLimits):
@@ -28,6 +30,8 @@ class ReactSettings(WatchedLimits):
     tools: Names = ()
     """Functions, or classes whose public methods are tools. Each draft gets an instance of its own."""
     mcp: tuple[McpSettings, ...] = ()
+    descriptions: str | None = None
+    """A `tools` target, whose live descriptions take the place of the tools' own."""
 
     @model_validator(mode="after")
     def _has_tools(self) -> Self:
@@ -41,6 +45,15 @@ class ReactRunner(AgentRunner[ReactSettings]):
         super().__init__(settings, around)
         self._python = [self.load(reference) for reference in settings.tools]
         self._servers = [McpServer(server, around.eval_folder, settings.tool_timeout) for server in settings.mcp]
+        self._described = around.target(settings.descriptions) if settings.descriptions else None
+        if self._described and not isinstance(self._described, Tools):
+            raise InputError(f"`descriptions` takes a target of the kind `tools`, unlike '{settings.descriptions}'.")
+
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | {"descriptions": self._descriptions()}
+
+    def _descriptions(self) -> Components:
+        return self._described.parse(self._described.live().content).components if self._described else {}
 
     @property
     def command_words(self) -> list[str]:
@@ -53,6 +66,11 @@ class ReactRunner(AgentRunner[ReactSettings]):
             tools += [tool for server in self._servers for tool in stack.enter_context(server.tools())]
             if twice := [name for name, count in Counter(tool.schema.name for tool in tools).items() if count > 1]:
                 raise RunnerError(f"Two tools are named '{twice[0]}'.")
+            described = self._descriptions()
+            tools = [
+                Tool(replace(schema, description=described.get(schema.name, schema.description)), call)
+                for schema, call in tools
+            ]
             episode.tools = tuple(tool.schema.name for tool in tools)
             yield partial(self._reply, body_of(components), {tool.schema.name: tool for tool in tools}, episode, [])
 

@@ -72,6 +72,10 @@ class ComparisonPlan:
 def checked_cases(subject: Subject, terms: Terms) -> Dataset:
     """Refuses what any arm could not run on. It fixes no case's split."""
     live = subject.skill.live()
+    if not live.content:
+        raise InputError(
+            f"'{subject.name}' is only a draft. Evolve and promote it before you compare optimizers on it."
+        )
     subject.guards.check_seed(subject.candidate(live).components)
     data = build_dataset(subject, subject.file_cases(), live.number, store=False)
     require_cases(subject, data)

@@ -110,7 +110,7 @@ class _Contest:
             go_on = f"burnish compare {self._subject.name} --resume"
             error.add_note(f"The comparison stopped in {doing}. Nothing is lost. Go on with: {go_on}")
             raise
-        summary = replace(Record(self._subject.ledger, self.name).summary(), status="finished")
+        summary = replace(Record(self._subject.ledger, self._subject.skill, self.name).summary(), status="finished")
         self._runs.update(self.name, status="finished", report=summary)
         return self.name
 
@@ -121,7 +121,7 @@ class _Contest:
             plan = Plan(options, self._plan.version, self._plan.fingerprint)
             self._runs.add(run, self._subject.name, plan, (), None, "arm", self.name)
         searched = from_json(Searched, stored.choice) if stored and stored.choice else self._search(run, options)
-        marks = self._test(Candidate(replace(self._file, body=searched.text).components))
+        marks = self._test(Candidate(self._subject.skill.parse(self._file.head + searched.text.encode()).components))
         result = ArmRun(
             **vars(searched),
             test=marks.mean,
@@ -163,7 +163,7 @@ class _Contest:
             seed=options.seed,
             run=run,
             candidate=choice.candidate.id,
-            text=replace(self._file, head=b"").with_components(choice.candidate.components).decode(),
+            text=self._file.with_components(choice.candidate.components).removeprefix(self._file.head).decode(),
             length=choice.candidate.size,
             demos=demos_in(choice.candidate),
             validation=choice.validation.candidate,

@@ -11,8 +11,8 @@ from burnish.experiments.dataset import Dataset
 from burnish.experiments.proof import MOST_UNMEASURED
 from burnish.ledger import Ledger
 from burnish.records import Candidate, Case, Usage, from_json, total_by_role
-from burnish.skills.document import SkillFile
 from burnish.skills.examples import split_examples
+from burnish.skills.versions import VersionedSkill
 from burnish.stats import seeded_difference, seeded_mean
 
 ONE_SEED = "With one seed, the intervals leave out how much a search varies from run to run. Raise --seeds."
@@ -26,20 +26,21 @@ def demos_in(candidate: Candidate) -> int:
     return sum(len(split_examples(text)[1]) for text in candidate.components.values())
 
 
-def find_comparison(ledger: Ledger, skill: str, run: str | None) -> Record:
+def find_comparison(ledger: Ledger, target: VersionedSkill, run: str | None) -> Record:
     """By its id or, given none, the skill's latest."""
+    skill = target.name
     known = [stored.id for stored in ledger.runs.of(skill, "comparison")]
     if not known:
         raise InputError(f"'{skill}' has no comparison. Start one with: burnish compare {skill} --budget 200")
     if run is not None and run not in known:
         raise InputError(f"There is no comparison '{run}' of '{skill}'. {suggestion(run, known[:10])}")
-    return Record(ledger, run or known[0])
+    return Record(ledger, target, run or known[0])
 
 
 class Record:
     """A stored comparison, as far as the last seed that every arm has finished."""
 
-    def __init__(self, ledger: Ledger, name: str) -> None:
+    def __init__(self, ledger: Ledger, skill: VersionedSkill, name: str) -> None:
         stored = ledger.runs.get(name)
         assert stored is not None
         self._ledger, self._stored = ledger, stored
@@ -56,9 +57,9 @@ class Record:
                 f"If it has stopped, go on with: burnish compare {stored.skill} --resume"
             )
         self._arms = {arm: tuple(runs[arm, seed] for seed in self._seeds) for arm in terms.optimizers}
-        version = next(v for v in ledger.versions.all(stored.skill) if v.number == self._plan.version)
-        self._file = SkillFile.parse(version.content, stored.skill)
-        self._live = Candidate(self._file.components)
+        content = skill.version(self._plan.version).content
+        self._live = Candidate(skill.parse(content).components)
+        self._text = content.removeprefix(skill.parse(content).head).decode()
 
     def sealed_scores(self) -> SealedScores:
         numbers: dict[str | None, int] = {}
@@ -73,7 +74,7 @@ class Record:
                 yield from ((run, from_json(ScoreCell, c)) for c in self._ledger.runs.attachment(run.run, "scores"))
 
     def summary(self) -> Comparison:
-        terms, scores, text = self._plan.options, self.sealed_scores(), self._file.body
+        terms, scores, text = self._plan.options, self.sealed_scores(), self._text
         live = Live(
             **self._standing([self._live.id], scores.groups),
             length=self._live.size,

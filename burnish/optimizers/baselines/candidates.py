@@ -1,18 +1,18 @@
 """From a library's texts to candidates, and from rollouts to what its reflector is shown."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from burnish.optimizers.search import Search
 from burnish.records import Candidate, Case, Edit, Rollout, Step
 from burnish.records.cases import turns_as_text
 from burnish.records.steps import transcript
-from burnish.skills.edits import apply_edit
+from burnish.skills.guards import Guards
 
 TRANSCRIPT_CHARS = 6000
 
 
-def edited(parent: Candidate, edit: Edit, frozen_sections: Sequence[str] = ()) -> Candidate:
-    text = apply_edit(parent.components[edit.component], edit, frozen_sections)
+def edited(parent: Candidate, edit: Edit, guards: Guards | None = None) -> Candidate:
+    text = (guards or Guards()).apply(parent.components[edit.component], [edit])
     return Candidate(parent.components | {edit.component: text}, parent.id, (*parent.edits, edit))
 
 
@@ -24,7 +24,7 @@ def with_allowed(search: Search, parent: Candidate, edits: Iterable[Edit], refus
     """An edit that a guard refuses is left out, so that it does not sink the rest. It is recorded once."""
     child = parent
     for edit in edits:
-        tried = edited(child, edit, search.guards.frozen_sections)
+        tried = edited(child, edit, search.guards)
         if not (refusal := search.refusal(tried)):
             child = Candidate(tried.components, parent.id, tried.edits)
         elif edit not in refused:

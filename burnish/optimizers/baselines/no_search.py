@@ -5,7 +5,7 @@ from random import Random
 from burnish.optimizers.baselines.candidates import with_allowed
 from burnish.optimizers.problem import Sizes
 from burnish.optimizers.proposals import Evidence
-from burnish.optimizers.proposals.examples import WorkedExamples
+from burnish.optimizers.proposals.examples import examples_for
 from burnish.optimizers.proposals.fixes import RepeatedFixes
 from burnish.optimizers.search import Search
 from burnish.records import Candidate, Edit
@@ -33,12 +33,14 @@ class NoSearch:
         rollouts = search.evaluate(search.seed, random.sample(search.train, drafts))
         by_case = {rollout.case.key: rollout for rollout in (*search.traces, *rollouts)}
         measured = tuple(rollout for rollout in by_case.values() if rollout.verdict.score is not None)
-        examples = WorkedExamples(search.train, search.judge, random)
+        examples = examples_for(search.guards.form, search.train, search.judge, random)
         refused: set[Edit] = set()
 
         def evidence(parent: Candidate, component: str) -> Evidence:
             caller = search.caller.at("examples", parent.id, component, len(refused))
-            return Evidence(parent, component, measured, frozenset(), max_chars=0, caller=caller)
+            return Evidence(
+                parent, component, measured, frozenset(), search.guards.cap(search.seed.components[component]), caller
+            )
 
         child = search.seed
         for component in search.seed.components:
@@ -46,7 +48,9 @@ class NoSearch:
             while fixes := RepeatedFixes().edits(evidence(child, component), _setbacks(refused) * 2):
                 child = with_allowed(search, child, fixes, refused)
             enough = len(child.edits) + EXAMPLES
-            while len(child.edits) < enough and (new := examples.edits(evidence(child, component), _setbacks(refused))):
+            while examples and len(child.edits) < enough:
+                if not (new := examples.edits(evidence(child, component), _setbacks(refused))):
+                    break
                 child = with_allowed(search, child, new, refused)
         if not child.edits:
             return search.seed

@@ -9,7 +9,7 @@ import numpy as np
 from burnish.optimizers.gepa_edits.credit import Vector
 from burnish.optimizers.search import Search
 from burnish.records import Candidate, Edit
-from burnish.skills.edits import EditError, apply_edits, as_rule
+from burnish.skills.edits import EditError, as_rule
 
 PRICE = 0.004
 """In points of score, for 100 characters. A longer edit pays a little less for each."""
@@ -60,7 +60,7 @@ class Stock:
         if earlier is not None:
             before, slot = self.edits[earlier], self._slots[earlier]
             edit = replace(edit, action=before.action, old=before.old, text=_amended(before, edit) or "")
-        if (earlier is not None and not edit.text) or any(_same(edit, other) for other in self.edits):
+        if (earlier is not None and not edit.text) or any(edit.wording == other.wording for other in self.edits):
             self._search.proposer.remember(proposed, "its worth is measured already")
             return None
         self.edits.append(edit)
@@ -85,6 +85,7 @@ class Stock:
 
     def reject(self, number: int, gain: float) -> None:
         edit = self.edits[number]
+        self._search.proposer.failed.append(edit)
         if edit.source != "reflector":  # told that a wording failed, it gives up on the fault
             self._search.proposer.remember(edit, "it did not help")
         self._search.reject(self._children[number], f"{gain:+.2f} for: {as_rule(edit.text or edit.old)}", edit.source)
@@ -127,7 +128,7 @@ class Stock:
                 last, taken_in = rewrites[-1], self._taken_in[rewrites[-1]]
                 own = [n for n in own if n >= last or (n not in taken_in and self.edits[n].action in _APPENDING)]
                 counted |= {n for n in taken_in if self.edits[n].component == name}
-            components[name] = apply_edits(text, [self.edits[n] for n in own], self._search.guards.frozen_sections)
+            components[name] = self._search.guards.apply(text, [self.edits[n] for n in own])
             applied += own
         if components == self._search.seed.components:
             return self.seed
@@ -156,7 +157,3 @@ def _overlooked(earlier: Edit, rewrite: Edit) -> bool:
 def _length(edit: Edit) -> int:
     """Of a rule that may take a rival's place, and so add less than its own length to its parent."""
     return len(edit.text) if edit.action == "add" else 0
-
-
-def _same(one: Edit, other: Edit) -> bool:
-    return (one.action, one.component, one.old, one.text) == (other.action, other.component, other.old, other.text)

@@ -5,10 +5,13 @@ from itertools import chain
 from random import Random
 
 from burnish.judges import Judge
-from burnish.optimizers.proposals.evidence import Evidence
+from burnish.judges.choice import MISSED
+from burnish.optimizers.proposals.evidence import Evidence, Source
 from burnish.records import Case, Draft, Edit, Verdict
 from burnish.records.codec import as_text, fields_as_text
+from burnish.skills.edits import as_rule
 from burnish.skills.examples import split_examples
+from burnish.skills.guards import Form
 
 AT_ONCE = 2
 SHORT_AT_ONCE = 5
@@ -16,6 +19,7 @@ SHORT_OUTPUT_CHARS = 40
 MOST_EXAMPLES = 16
 MOST_CHARS = 2000
 MOST_JUDGED = 12
+MOST_REQUEST_CHARS = 200
 Pair = tuple[Case, str, str, str]
 """A case, its input, an output, and where that came from."""
 
@@ -84,6 +88,28 @@ class WorkedExamples:
                 given, output = (fields_as_text(step.inputs), fields_as_text(step.outputs)) if step else ("", "")
             if rollout.case.id in usable and _flawless(rollout.verdict) and new(given, output):
                 yield rollout.case, given, output, "a passing draft for train case"
+
+
+class MissedRequests:
+    """For a description: short train requests that it was for, and that went elsewhere."""
+
+    def edits(self, evidence: Evidence, setbacks: list[tuple[Edit, str]]) -> list[Edit]:
+        missed = [r.case for r in evidence.failures if any(f.check.endswith(f".{MISSED}") for f in r.verdict.faults)]
+        taken, aims = {edit.old for edit, _ in setbacks}, tuple(case.id for case in missed)
+        room = min(MOST_REQUEST_CHARS, evidence.max_chars - len(evidence.text) - len('. For example: ""'))
+        own = [case for case in missed if case.origin == "file" and len(case.turns) == 1]
+        fitting = [case for case in own if len(case.text) <= room and as_rule(case.text) not in evidence.text]
+        return [
+            Edit("example", evidence.component, "examples", "", case.text.strip(), f"train case {case.id}", aims)
+            for case in sorted(fitting, key=lambda case: len(case.text))
+            if case.text.strip() not in taken
+        ][:1]
+
+
+def examples_for(form: Form, train: Sequence[Case], judge: Judge, random: Random) -> Source | None:
+    return (
+        WorkedExamples(train, judge, random) if form == "skill" else MissedRequests() if form == "description" else None
+    )
 
 
 def _flawless(verdict: Verdict) -> bool:

@@ -11,8 +11,16 @@ _OF_THE_WORK = ("tool_use", "collaboration", "efficiency")
 
 
 class RepeatedFixes:
+    def __init__(self, *, last_only: bool = False) -> None:
+        """`last_only` is for components that one model reads together, where a rule need stand only once."""
+        self._last_only = last_only
+
     def edits(self, evidence: Evidence, setbacks: list[tuple[Edit, str]]) -> list[Edit]:
-        present = " ".join(evidence.text.split()).casefold()
+        components = evidence.parent.components
+        if self._last_only and evidence.component != next(reversed(components)):
+            return []
+        read = components.values() if self._last_only else [evidence.text]
+        present = " ".join(" ".join(read).split()).casefold()
         seen: dict[tuple[str, str], dict[str, None]] = {}
         for rollout in evidence.failures:
             wrote_output = evidence.component_of(rollout.draft.author) in (None, evidence.component)

@@ -7,13 +7,13 @@ from random import Random
 
 from burnish.errors import InputError, suggestion
 from burnish.judges import Judge
-from burnish.models import Model
+from burnish.optimizers.problem import Problem
 from burnish.optimizers.proposals.evidence import Evidence, NoEditsError, Source
-from burnish.optimizers.proposals.examples import WorkedExamples
+from burnish.optimizers.proposals.examples import examples_for
 from burnish.optimizers.proposals.fixes import RepeatedFixes
 from burnish.optimizers.proposals.reflection import Reflection
-from burnish.records import EDIT_SOURCES, Candidate, Case, Edit, EditSource
-from burnish.skills.edits import EditError, apply_edit
+from burnish.records import EDIT_SOURCES, Candidate, Edit, EditSource
+from burnish.skills.edits import EditError
 
 
 @dataclass(frozen=True)
@@ -37,18 +37,23 @@ class Proposer:
     and a weak one few.
     """
 
-    def __init__(
-        self, names: Sequence[EditSource], train: Sequence[Case], judge: Judge, reflector: Model | None, seed: int
-    ) -> None:
-        sources: dict[EditSource, Source] = {"checks": RepeatedFixes()}
-        if reflector:
-            sources["reflector"] = Reflection(reflector)
-        sources["examples"] = WorkedExamples(train, judge, Random(seed))
-        self._sources = {name: source for name, source in sources.items() if name in known_sources(names)}
+    def __init__(self, problem: Problem, judge: Judge) -> None:
+        self._guards, form = problem.guards, problem.guards.form
+        sources: dict[EditSource, Source] = {}
+        if form in ("skill", "sections"):
+            sources["checks"] = RepeatedFixes(last_only=form == "sections")
+        if problem.reflector:
+            sources["reflector"] = Reflection(problem.reflector, form)
+        if examples := examples_for(form, problem.train, judge, Random(problem.random_seed)):
+            sources["examples"] = examples
+        self._sources = {name: source for name, source in sources.items() if name in known_sources(problem.sources)}
+        self.failed: list[Edit] = []
+        """What was tried in this run and did not help."""
+        self._failed_before = {edit.wording for edit in problem.setbacks}
         self._tried: Counter[EditSource] = Counter()
         self._helped: Counter[EditSource] = Counter()
         self._breakdowns: dict[EditSource, list[str]] = {name: [] for name in self._sources}
-        self._setbacks: list[tuple[Edit, str]] = []
+        self._setbacks = [(edit, "it failed in an earlier run") for edit in problem.setbacks]
         self._proposed: dict[str, tuple[Edit, ...]] = {}
 
     @property
@@ -64,15 +69,14 @@ class Proposer:
             self._breakdowns[name] += [str(error)] * error.broken
             raise
         self._tried[name] += bool(edits)
-        return edits
+        # A check's fix gets a second try, alone, since it is often the only remedy for its fault.
+        return [edit for edit in edits if name == "checks" or edit.wording not in self._failed_before]
 
     def remember(self, edit: Edit, why: str) -> None:
         """So that its source does not propose it again."""
         self._setbacks.append((edit, why))
 
-    def propose(
-        self, evidence: Evidence, refusal: Callable[[Candidate], str | None], frozen_sections: Sequence[str]
-    ) -> Iterator[Proposal]:
+    def propose(self, evidence: Evidence, refusal: Callable[[Candidate], str | None]) -> Iterator[Proposal]:
         """Yields what was refused on the way, and then at most one proposal to try."""
         parent = evidence.parent
         for name in sorted(self._sources, key=self._promise, reverse=True):
@@ -85,7 +89,7 @@ class Proposer:
             for edit in sorted(edits, key=lambda edit: len(edit.text) > len(edit.old)):  # make room first
                 components, fault = dict(child.components), None
                 try:
-                    components[edit.component] = apply_edit(components[edit.component], edit, frozen_sections)
+                    components[edit.component] = self._guards.apply(components[edit.component], [edit])
                 except EditError as error:
                     fault = str(error)
                 edited = Candidate(components, parent.id, (*child.edits, edit))
@@ -109,6 +113,7 @@ class Proposer:
         if helped:
             self._helped[source] += 1
         else:
+            self.failed += self._proposed[candidate.id]
             self._setbacks += [(edit, "it did not help") for edit in self._proposed[candidate.id]]
 
     def _promise(self, name: EditSource) -> float:

@@ -16,19 +16,13 @@ from burnish.records import Edit, Rollout, Turn
 from burnish.records.codec import fields_as_text
 from burnish.records.steps import clipped, transcript
 from burnish.skills.edits import as_rule
+from burnish.skills.guards import Form
 from burnish.skills.privacy import is_excerpt, particulars, shares_phrase
 
-PROMPT = Path(__file__).with_suffix(".md").read_text(encoding="utf-8")
 COPIED_WORDS = 7
 LOCAL_RULE_CHARS = 240
 FAILURE_CHARS = 48_000
 """The most that a request's failures hold together, so that long ones are fewer."""
-# After pages of inputs and drafts, a small model would otherwise write one more draft.
-_TASK = (
-    "Now read the Feedback lines again. In `diagnosis`, name the faults that keep coming back. "
-    "In `edits`, give the writer the rules that would prevent them, each as a full sentence of command: "
-    "at most {} edits."
-)
 _REWRITE = (
     "If the instructions are wrong throughout, and only then, give one edit whose action is "
     '"rewrite" and whose `text` is the whole of the new instructions.'
@@ -79,8 +73,11 @@ class _Room(NamedTuple):
 
 
 class Reflection:
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    def __init__(self, model: Model, form: Form = "skill") -> None:
+        self._model, self._form = model, form
+        brief = Path(__file__).with_name("briefs") / f"{'skill' if form == 'sections' else form}.md"
+        # The task is said again at the end: after pages of drafts, a small model would write one more.
+        self._prompt, self._task = brief.read_text(encoding="utf-8").split("\n---\n")
         # A small model reads slowly, and has a small context.
         self._most = _Room(3, 0, 300) if model.spec.is_small else _Room(40, 2, 3000)
         self._rooms: defaultdict[str, _Room] = defaultdict(lambda: self._most)
@@ -90,7 +87,9 @@ class Reflection:
     def prompt_bytes(self, skill_bytes: int) -> int:
         """About the most that a request holds."""
         each = 3 * self._most.clip
-        return len(PROMPT) + skill_bytes + min(FAILURE_CHARS, self._most.failures * each) + self._most.passes * each
+        return (
+            len(self._prompt) + skill_bytes + min(FAILURE_CHARS, self._most.failures * each) + self._most.passes * each
+        )
 
     def edits(self, evidence: Evidence, setbacks: list[tuple[Edit, str]]) -> list[Edit]:
         room = self._rooms[evidence.component]
@@ -101,7 +100,7 @@ class Reflection:
             return []
         try:
             request = [Turn("user", self._material(evidence, shown, setbacks))]
-            said = evidence.caller.ask(self._model, PROMPT, request, _schema(evidence.text, self._most_edits))
+            said = evidence.caller.ask(self._model, self._prompt, request, _schema(evidence.text, self._most_edits))
             reply = _Reflection.model_validate(said.json())
         except ValidationError:
             raise NoEditsError("the reflector's reply is not in the form asked for", broken=True) from None
@@ -127,6 +126,8 @@ class Reflection:
 
     def _is_general(self, action: str, text: str, skill: str, specifics: list[str]) -> bool:
         """A phrase from a case is no rule, and nor is what the skill says already."""
+        if self._form == "code":  # it shares names and phrases with its tests, and the sealed ones catch what is rote
+            return True
         if action == "add" and is_excerpt(as_rule(text), [skill, *specifics]):
             return False
         if self._model.spec.is_small:
@@ -150,6 +151,7 @@ class Reflection:
         spare = evidence.max_chars - len(evidence.text)
         parts = [
             f"<instructions>\n{evidence.text.strip()}\n</instructions>",
+            *self._beside(evidence),
             f"They may grow by {spare:,} characters at most. Faults in {len(evidence.rollouts)} drafts: {tally}.",
             *(f"<failure {n}>\n{self._show(evidence, r)}\n</failure>" for n, r in enumerate(failures, 1)),
             *(f"<earlier_version_failure>\n{self._show(evidence, r)}\n</earlier_version_failure>" for r in older),
@@ -159,7 +161,18 @@ class Reflection:
             listed = "\n".join(f"- {edit.action}: {room.cut(edit.text or edit.old)} ({why})" for edit, why in tried)
             parts.append(f"These edits were tried already. Propose others.\n{listed}")
         parts += [_REWRITE] if evidence.may_rewrite and not self._model.spec.is_small else []
-        return "\n\n".join([*parts, _TASK.format(self._most_edits)])
+        return "\n\n".join([*parts, self._task.strip().format(self._most_edits)])
+
+    def _beside(self, evidence: Evidence) -> list[str]:
+        """The other texts that the same model reads."""
+        room, components = self._rooms[evidence.component], evidence.parent.components
+        if self._form == "skill" or len(components) == 1:
+            return []
+        if self._model.spec.is_small:
+            return [f"These instructions are those of {evidence.component}."]
+        others = "\n".join(f"{name}: {text.strip()}" for name, text in components.items() if name != evidence.component)
+        named = f"These instructions are those of {evidence.component}. Leave the others to their own edits."
+        return [f"{named}\n<others>\n{clipped(others, 4 * room.clip)}\n</others>"]
 
     def _show(self, evidence: Evidence, rollout: Rollout) -> str:
         lines = {"Input": "\n".join(turn.content for turn in rollout.case.prompt)}

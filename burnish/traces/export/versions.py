@@ -36,7 +36,8 @@ def export_versions(place: Destination) -> Iterator[str]:
         client.set_prompt_alias(name, ALIAS, registered[str(live.number)])
     else:
         client.delete_prompt_alias(name, ALIAS)  # better none than a stale one
-        yield f"'{place.skill}' has no `{ALIAS}` alias in MLflow, where the limit is {MAX_CHARS:,} characters."
+        if live.content:
+            yield f"'{place.skill}' has no `{ALIAS}` alias in MLflow, where the limit is {MAX_CHARS:,} characters."
     place.set_mark("versions", count=len(stored), live=live.number)
 
 
@@ -57,5 +58,5 @@ def _claim(place: Destination) -> str:
 def _body(version: Version) -> str:
     try:
         return SkillFile.parse(version.content, version.skill).body
-    except InputError:  # a broken hand edit, kept only so that it is not lost
-        return ""
+    except InputError:  # another kind of target, or a broken hand edit
+        return version.content.decode(errors="replace")

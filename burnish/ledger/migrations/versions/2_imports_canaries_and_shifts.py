@@ -1,7 +1,7 @@
 """Add what imports, canaries and `watch` keep."""
 
 from alembic import op
-from sqlalchemy import Column, Double, Integer, Text
+from sqlalchemy import Column, Double, Integer, Text, text
 
 revision = "2"
 down_revision = "1"
@@ -10,6 +10,10 @@ down_revision = "1"
 def upgrade() -> None:
     op.add_column("traces", Column("digest", Text))
     op.add_column("traces", Column("judged_by", Text))
+    # A benchmark's reward is part of the record, which a later judge must keep.
+    old, new = (f'"dimension":"{name}","step":null,"check":"reward"' for name in ("task", "recorded"))
+    change = text("UPDATE traces SET attempts = replace(attempts, :old, :new) WHERE status = 'imported'")
+    op.execute(change.bindparams(old=old, new=new))
     op.create_table(
         "canaries",
         Column("skill", Text, primary_key=True),

@@ -1,0 +1,38 @@
+"""A canary's part in serving a request."""
+
+from dataclasses import dataclass
+from random import SystemRandom
+
+from burnish.ledger import Ledger, canaries
+from burnish.ledger.canaries import Canary
+from burnish.ledger.versions import Version
+from burnish.records import Trace
+from burnish.stats.sequential import is_worse
+
+CHANCE = SystemRandom()
+"""Not `random`, which an application may have seeded."""
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """The version that serves one request."""
+
+    version: Version
+    canary: Canary | None = None
+
+    @classmethod
+    def beside(cls, live: Version, ledger: Ledger) -> Drawn:
+        canary = ledger.canaries.latest(live.skill) if live.canary else None
+        if canary is None or canary.state != "running":
+            return cls(live)
+        return cls(ledger.versions.get(live.skill, canary.version) if CHANCE.random() < canary.share else live, canary)
+
+    def report(self, trace: Trace, ledger: Ledger) -> None:
+        """An outage counts as a miss. It meets both sides alike, unless the canary is its cause."""
+        if self.canary is None:
+            return
+        own, passed = trace.version == self.canary.version, trace.attempts[0].verdict.passed
+        with ledger.versions.locked(trace.skill) as locked:
+            now = canaries.count(locked, self.canary.version, own=own, passed=passed)
+            if now and is_worse(now.counts, now.share):
+                canaries.withdraw(locked, now.version, "canary", now.standing)

@@ -1,0 +1,70 @@
+"""What the groups of operations share."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from datetime import date
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from burnish.config import WorkspaceSettings
+from burnish.judges import Judge
+from burnish.records import Event, Progress
+from burnish.traces import Tracker
+from burnish.wiring import Wiring
+
+Location = str | PathLike[str]
+Listener = Callable[[Event], None]
+
+
+def ignore(event: Event) -> None:
+    pass
+
+
+class Base:
+    def __init__(self, root: Location = ".", *, clock: Callable[[], date] = date.today) -> None:
+        self.root = Path(root).expanduser().absolute()
+        self._clock = clock
+        self._wiring = Wiring(self.root, clock)
+        settings = self._wiring.settings()
+        self._ledger = self._wiring.ledger
+        self._threads = ThreadPoolExecutor(4 * settings.concurrency, "burnish")
+        self.tracker = Tracker(self._ledger, settings.tracking)
+
+    def settings(self) -> WorkspaceSettings:
+        return self._wiring.settings()
+
+    def skills(self) -> list[str]:
+        return sorted(self._wiring.skill_paths())
+
+    def pipelines(self) -> list[str]:
+        """Each works wherever a skill's name does."""
+        return self._wiring.pipelines()
+
+    def names(self) -> list[str]:
+        """Of all that can be evolved: skills, their drafts, pipelines and targets."""
+        return self._wiring.names()
+
+    def define_pipeline(
+        self, name: str, steps: Sequence[str | Mapping[str, Any]], *, prepare: Callable[..., Any] | None = None
+    ) -> None:
+        """As `pipelines/NAME.yaml` would, for this instance."""
+        self._wiring.define_pipeline(name, steps, prepare)
+
+    def judge(self, skill: str) -> Judge:
+        return self._wiring.subject(skill).judge
+
+    @contextmanager
+    def _tracked(self, on_event: Listener) -> Iterator[Listener]:
+        def listen(event: Event) -> None:
+            self.tracker.soon()
+            on_event(event)
+
+        yield listen
+        if self.tracker.enabled:
+            on_event(Progress("tracking"))
+        self.tracker.follow()
+
+    def _traced(self, skill: str) -> str:
+        return skill if skill in self._ledger.tallies.skills() else self._wiring.skill(skill).name
