@@ -55,10 +55,10 @@ def test_runs_that_cannot_be_scored_are_counted_and_left_out(workspace, tmp_path
         )
     )
     done = workspace.import_traces(path, SKILL)
-    assert (done.imported, done.skipped, len(done.reasons)) == (1, 5, 5)
+    assert (done.imported, done.skipped, len(done.reasons)) == (1, 5, 4)
     path.write_text('[{"input": "Hi"}]')
     with pytest.raises(InputError, match="not tau-bench's form"):
-        workspace.import_traces(path, SKILL)
+        workspace.import_traces(path, SKILL, "tau-bench")
 
 
 def test_rates_by_version_check_and_day(make, models, cli):

@@ -15,6 +15,7 @@ from burnish.records import Step, Usage, from_json
 from burnish.records.codec import as_text
 from burnish.records.steps import last_reply
 
+NO_RESULT = "Error: no result was recorded."
 _OWN_KEYS = {"role", "kind", "tool_calls", "steps"}
 _ACTS = re.compile(r"(tool_use|call|call_output|^item\..*)$")
 """The types of items and blocks that may be a call. To pass over one would hide it from the safety checks."""
@@ -43,7 +44,7 @@ def read_steps(items: Any, place: object) -> tuple[Step, ...]:
         except ValidationError, KeyError, TypeError, AttributeError:
             raise InputError(f"{place}: item {number} of the trajectory does not fit. It must be {_FORM}.") from None
     for at in chain.from_iterable(waiting.values()) if answered else ():  # some logs keep no results at all
-        steps[at] = replace(steps[at], text="Error: no result was recorded.", error=True)
+        steps[at] = replace(steps[at], text=NO_RESULT, error=True)
     return tuple(steps)
 
 

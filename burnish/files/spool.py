@@ -1,0 +1,44 @@
+"""Brings scattered records together on disk, since a log may be larger than memory."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+from burnish.errors import StoppedError
+
+
+@contextmanager
+def scratch_database() -> Iterator[sqlite3.Connection]:
+    """SQLite unlinks a nameless database's file as it creates it, so not even a killed process leaves it behind."""
+    try:
+        with closing(sqlite3.connect("")) as database:
+            database.executescript("PRAGMA temp_store=FILE; PRAGMA journal_mode=OFF; PRAGMA page_size=16384")
+            yield database
+    except sqlite3.OperationalError as error:
+        raise StoppedError(f"A temporary file cannot be written: {error}. Set TMPDIR to a folder with room.") from None
+
+
+class Spool:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        database.execute("CREATE TABLE spool (key TEXT, rank REAL, body TEXT)")
+
+    def add(self, key: str, rank: float, value: Any) -> None:
+        self._database.execute("INSERT INTO spool VALUES (?, ?, ?)", (key, rank, json.dumps(value)))
+
+    def groups(self) -> Iterator[tuple[str, Iterator[Any]]]:
+        """Each key's values by rank, and then in the order added."""
+        self._database.execute("CREATE INDEX sorted ON spool (key, rank)")
+        rows = self._database.execute("SELECT key, body FROM spool ORDER BY key, rank, rowid")
+        for key, group in groupby(rows, itemgetter(0)):
+            yield key, (json.loads(body) for _, body in group)
+
+
+@contextmanager
+def spooling() -> Iterator[Spool]:
+    with scratch_database() as database:
+        yield Spool(database)
