@@ -11,7 +11,7 @@ from burnish.experiments.runs import Listener
 from burnish.experiments.subject import Subject
 from burnish.judges import Judge
 from burnish.judges.verdicts import decide
-from burnish.language.similarity import clusters
+from burnish.language.similarity import clusters, similarities
 from burnish.ledger import Ledger
 from burnish.models import Budget, Operation
 from burnish.records import Finding, Progress, Trace, Usage, digest
@@ -111,7 +111,7 @@ def causes_of(ledger: Ledger, skill: str, traces: Sequence[Trace]) -> tuple[Caus
     for check, faults in by_check.items():
         ids = list(faults)
         # A stock fix names the cause, where feedback quotes the draft.
-        groups = clusters([faults[name].fix or faults[name].feedback for name in ids], ALIKE)
+        groups = clusters(similarities([faults[name].fix or faults[name].feedback for name in ids]), ALIKE)
         lone = [group[0] for group in groups if len(group) == 1]
         for group in filter(None, [*(group for group in groups if len(group) > 1), lone]):
             shown = [ids[at] for at in group if ids[at] not in sealed][:MOST_EXAMPLES]

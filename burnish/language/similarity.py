@@ -1,15 +1,18 @@
-"""How alike short texts are, by the words that set them apart from the rest."""
+"""How alike short texts are, by their words."""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from burnish.language.korean import HANGUL
 from burnish.language.words import fold
 
+COMMONEST_ZIPF = 5.6
 _WORD = regex.compile(r"\w+")
 
 
@@ -23,20 +26,44 @@ def similarities(texts: Sequence[str]) -> NDArray[np.float64]:
     products = np.zeros((len(numbers), len(numbers)))
     for rows in holders.values():
         products[np.ix_(rows, rows)] += math.log((len(numbers) + 1) / len(rows)) ** 2
-    lengths = np.sqrt(products.diagonal()) + 1e-12
     order = [numbers[text] for text in texts]
-    return np.asarray((products / np.outer(lengths, lengths))[np.ix_(order, order)])
+    return _cosines(products)[np.ix_(order, order)]
 
 
-def clusters(texts: Sequence[str], alike: float) -> list[list[int]]:
-    """Groups of positions, the largest first. Two groups are joined while their texts are this alike on average."""
+def common_ground(texts: Sequence[str]) -> NDArray[np.float64]:
+    """The cosine by the words that recur, other than the language's commonest.
+
+    Unlike `similarities`, it finds one task in many subjects, even when nearly every text is of that task.
+    """
+    from scipy.sparse import dok_array
+    from wordfreq import zipf_frequency
+
+    # A Korean word's first two syllables stand for its stem.
+    bags = [{word[:2] if HANGUL.match(word) else word for word in _WORD.findall(fold(text))} for text in texts]
+    recurring = {word: count for word, count in Counter(chain.from_iterable(bags)).items() if count > 1}
+    columns = {word: column for column, word in enumerate(recurring)}
+    rarity = {word: min(2, max(0, COMMONEST_ZIPF - zipf_frequency(word, "en"))) for word in recurring}
+    weights = dok_array((len(texts), len(columns) + 1))
+    for row, bag in enumerate(bags):
+        for word in bag & recurring.keys():
+            weights[row, columns[word]] = rarity[word] * math.sqrt(math.log(recurring[word]))
+    return _cosines((weights.tocsr() @ weights.T).toarray())
+
+
+def clusters(alike: NDArray[np.float64], least: float) -> list[list[int]]:
+    """Groups of positions, the largest first. Two groups are joined while they are at `least` so alike on average."""
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import squareform
 
-    if len(texts) < 2:
-        return [[0]] * len(texts)
-    distances = squareform((1 - similarities(texts)).clip(0), checks=False)
+    if len(alike) < 2:
+        return [[0]] * len(alike)
+    tree = linkage(squareform((1 - alike).clip(0), checks=False), "average")
     groups: defaultdict[int, list[int]] = defaultdict(list)
-    for position, label in enumerate(fcluster(linkage(distances, "average"), 1 - alike, "distance")):
+    for position, label in enumerate(fcluster(tree, 1 - least, "distance")):
         groups[label].append(position)
     return sorted(groups.values(), key=len, reverse=True)
+
+
+def _cosines(products: NDArray[np.float64]) -> NDArray[np.float64]:
+    lengths = np.sqrt(products.diagonal()) + 1e-12
+    return np.asarray(products / np.outer(lengths, lengths))

@@ -17,7 +17,7 @@ from burnish.experiments.learning.tasks import conversations
 from burnish.experiments.subject import case_files
 from burnish.experiments.targets import ChoiceSubject
 from burnish.files.atomic import write_atomically
-from burnish.language.similarity import clusters
+from burnish.language.similarity import clusters, similarities
 from burnish.ledger import Ledger
 from burnish.ledger.imports import NO_SKILL
 from burnish.ledger.redaction import redact
@@ -129,7 +129,7 @@ class Teacher:
     def _as_cases(self, rows: list[dict[str, Any]]) -> str:
         if not rows:
             raise UnusableError("The reflector wrote no usable case. With --cases 0, real requests alone serve.")
-        for number, group in enumerate(clusters([row["input"] for row in rows], KIN), 1):
+        for number, group in enumerate(clusters(similarities([row["input"] for row in rows]), KIN), 1):
             for at in group if len(group) > 1 else ():
                 rows[at]["group"] = f"alike-{number}"
         return "".join(json.dumps(row | self._mark, ensure_ascii=False) + "\n" for row in rows)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from burnish.experiments.learning.asking import Author
-from burnish.language.similarity import clusters
+from burnish.language.similarity import clusters, common_ground
 from burnish.records import Trace
 from burnish.records.steps import clipped
 
-ALIKE = 0.1
+ALIKE = 0.2
 FEWEST_CHARS = 15
 OPENING_CHARS = 300
 """A task is named at a request's start or end. What is pasted between says only what it is about."""
@@ -35,7 +35,7 @@ def recurring(traces: Sequence[Trace], fewest: int, author: Author | None) -> li
     Shared words make the groups. An `author` then joins those that ask for one task in other words, and drops the rest.
     """
     asking = [trace for trace in traces if len(request_of(trace).encode()) >= FEWEST_CHARS]
-    groups = [[asking[at] for at in group] for group in clusters(list(map(request_of, asking)), ALIKE)]
+    groups = [[asking[at] for at in group] for group in clusters(common_ground([*map(request_of, asking)]), ALIKE)]
     if author and not author.is_small and conversations(asking) >= fewest:
         shown = dict(enumerate(groups[:MOST_GROUPS], 1))
         listed = (
