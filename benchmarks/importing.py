@@ -222,7 +222,7 @@ def main():
             with tempfile.TemporaryDirectory() as folder:
                 root, path = world.build(Path(folder, "workspace"), "http://127.0.0.1:9"), Path(folder, "log")
                 writer(path, conversations(size))
-                # With --skill the source is read twice when it records none, which is the slowest way.
+                # With --skill every request waits on disk when the source records none: the slowest way.
                 command = BURNISH, "import", path, "--skill", "notes", "--json", "--workspace", root
                 first, again = timed(*command), timed(*command)
                 done, megabytes = json.loads(first.out), path.stat().st_size / 1e6

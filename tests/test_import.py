@@ -76,13 +76,14 @@ def test_an_older_copy_does_not_undo_a_correction(workspace, chats):
     assert 'corrected it: "Wrong."' in stored(workspace)[0].attempts[0].verdict.feedback
 
 
-def test_a_skill_selects_where_the_source_records_skills_and_otherwise_takes_all(workspace, chats):
+def test_a_skill_selects_where_the_source_records_skills_and_otherwise_takes_all(workspace, chats, monkeypatch):
     plain = [user("Hi"), agent("Hello")]
+    monkeypatch.setattr("burnish.traces.importers.importing.BATCH", 1)
     assert workspace.import_traces(chats(plain), "any").skills == {"any": 1}
     path = chats(plain, *([user(name), *uses("Skill", "ok", skill=f"kit:{name}"), agent("Done")] for name in "ab"))
     done = workspace.import_traces(path, "b")
     assert (done.skills, done.reasons) == ({"b": 1}, {"it used no skill": 1, "it used another skill": 1})
-    with pytest.raises(NothingToImport, match="'c'. These were used: a, b"):
+    with pytest.raises(NothingToImport, match=r"'c'\. These were used: a, b"):
         workspace.import_traces(path, "c")
 
 
@@ -104,11 +105,13 @@ def test_a_tools_error_is_evidence_unless_the_agent_recovered(workspace, chats, 
 
 CORRECTIONS = """That's wrong.|No, I said Tuesday.|no, use metric units|Hmm, that’s not what I asked for|Wrong file.
 You forgot the address.|It still doesn't work|Thanks, but the total is incorrect.|I asked for three, not five
-That is way too long|Undo that|아니요, 서울 말고 부산이요.|틀렸어요. 다시 해 주세요.|그게 아니라 내일이요|주소가 빠졌잖아요
+That is way too long|Undo that|아니요, 서울 말고 부산이요.|틀렸어요. 다시 해 주세요.
+그게 아니라 내일이요|주소가 빠졌잖아요
 제가 원한 건 이게 아니에요"""
 OTHERS = """No, thanks|no problem|No worries, that's right.|What's wrong with my code?|Is that wrong?|No.
 Sorry, my mistake, that's wrong of me|Reply to "you forgot my order"|Translate: That's wrong.|It's not right now
-Nothing else, thanks|Wrong turns are common in mazes, why?|아니요, 괜찮아요.|제가 틀렸네요|뭐가 잘못됐어요?|감사합니다"""
+Nothing else, thanks|Wrong turns are common in mazes, why?
+아니요, 괜찮아요.|제가 틀렸네요|뭐가 잘못됐어요?|감사합니다"""
 
 
 @pytest.mark.parametrize(("texts", "expected"), [(CORRECTIONS, True), (OTHERS, False)], ids=["corrections", "others"])
@@ -158,6 +161,18 @@ def test_rows_of_one_conversation_are_joined_across_a_folder(workspace, tmp_path
     done = workspace.import_traces(tmp_path / "logs")
     assert (done.imported, done.failures, done.skipped) == (4, 2, 2)
     assert [trace.case.group for trace in stored(workspace)] == ["chat:1", "chat:1", "chat:2", "chat:2"]
+
+
+def test_an_empty_request_does_not_give_its_reply_to_the_one_before(workspace, tmp_path):
+    (tmp_path / "a.csv").write_text("chat_id,user,question,answer,date\n1,ann,Hi,Hello,46095.5\n1,ann,,What?,46096\n")
+    assert workspace.import_traces(tmp_path / "a.csv").reasons == {"the request is empty": 1}
+    assert [(trace.last_draft, trace.started_at) for trace in stored(workspace)] == [("Hello", 1_773_489_600)]
+
+
+def test_another_programs_database_is_refused(workspace):
+    workspace.status()
+    with pytest.raises(InputError, match=r"Hermes's session store \(no such table"):
+        workspace.import_traces(next(workspace.root.glob(".burnish/ledger.db")))
 
 
 def test_corrupt_lines_are_counted_and_not_quoted(workspace, tmp_path):

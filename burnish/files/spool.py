@@ -1,6 +1,6 @@
 """Brings scattered records together on disk, since a log may be larger than memory."""
 
-import json
+import pickle
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -23,19 +23,22 @@ def scratch_database() -> Iterator[sqlite3.Connection]:
 
 
 class Spool:
+    """Values are pickled, which is safe here: the file has no name, and only this object ever reads or writes it."""
+
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
-        database.execute("CREATE TABLE spool (key TEXT, rank REAL, body TEXT)")
+        database.execute("CREATE TABLE spool (key TEXT, rank REAL, body BLOB)")
 
     def add(self, key: str, rank: float, value: Any) -> None:
-        self._database.execute("INSERT INTO spool VALUES (?, ?, ?)", (key, rank, json.dumps(value)))
+        key = key.encode(errors="replace").decode()  # SQLite refuses half a surrogate pair
+        self._database.execute("INSERT INTO spool VALUES (?, ?, ?)", (key, rank, pickle.dumps(value)))
 
     def groups(self) -> Iterator[tuple[str, Iterator[Any]]]:
         """Each key's values by rank, and then in the order added."""
         self._database.execute("CREATE INDEX sorted ON spool (key, rank)")
         rows = self._database.execute("SELECT key, body FROM spool ORDER BY key, rank, rowid")
         for key, group in groupby(rows, itemgetter(0)):
-            yield key, (json.loads(body) for _, body in group)
+            yield key, (pickle.loads(body) for _, body in group)
 
 
 @contextmanager

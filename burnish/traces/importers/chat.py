@@ -10,7 +10,7 @@ from typing import Any
 from burnish.files.spool import Spool, spooling
 from burnish.files.streams import Record
 from burnish.traces.importers.conversations import Asked, Conversation, Event, Found, Log, each_record
-from burnish.traces.importers.messages import bare, events_of, first_of, moment, parsed
+from burnish.traces.importers.messages import bare, events_of, first_of, moment, parsed, role_of
 from burnish.traces.importers.payloads import answer_in, messages_in
 
 _MESSAGES = ("messages", "conversation", "conversations", "chat", "dialog", "dialogue", "turns", "transcript")
@@ -58,20 +58,25 @@ class _Rows:
         """A conversation if the row is all of one. Other rows wait for the rest of theirs."""
         row = _named(record)
         at, skill = moment(first_of(row, _TIMES)), first_of(row, ("skill", "skillname"))
-        reply = answer_in(first_of(row, _OUTPUTS))
+        reply = answer_in(_column(row, _OUTPUTS))
         whole = next((found for name in _MESSAGES if isinstance(found := _listed(row.get(name)), list)), None)
         if whole is not None:
             events = _events({"messages": whole + reply, "at": at, "skill": skill})
             return Conversation(_lineage(row, (*_IDS, "id")), events)
-        is_message = row.keys() & _ROLES and row.keys() & _CONTENTS and not reply
+        message = {"role": _column(row, _ROLES), "content": _column(row, _CONTENTS)}
+        is_message = bool(row.keys() & _ROLES and row.keys() & _CONTENTS and (role_of(message) or not reply))
         if is_message:
-            message = {"role": first_of(row, _ROLES), "content": first_of(row, _CONTENTS)}
             message |= {name: row.get(bare(name)) for name in ("tool_calls", "tool_call_id", "tool_name", "is_error")}
             messages = [message | {"name": row.get("name")}]
-        elif row.get("instruction") and isinstance(row.get("input"), str):
-            messages = [{"role": "user", "content": f"{row['instruction']}\n\n{row['input']}".strip()}, *reply]
+        elif not row.keys() & _INPUTS:
+            raise KeyError("input")
+        elif row.get("instruction") and isinstance(row.get("input") or "", str):
+            messages = [
+                {"role": "user", "content": f"{row['instruction']}\n\n{row.get('input') or ''}".strip()},
+                *reply,
+            ]
         else:
-            messages = [*messages_in(row[next(iter([n for n in _INPUTS if row.get(n)]), "input")]), *reply]
+            messages = (messages_in(_column(row, _INPUTS)) or [{"role": "user"}]) + reply
         part, lineage = (
             {"messages": messages, "at": at, "skill": skill, "pair": not is_message},
             _lineage(row, self._ids),
@@ -86,6 +91,11 @@ class _Rows:
 
 def _named(record: Record) -> Record:
     return {bare(name): value for name, value in record.items()}
+
+
+def _column(row: Record, names: Sequence[str]) -> Any:
+    """Even if it is empty: `user` is a request only in a file that has no `question`."""
+    return next((row[name] for name in names if name in row), None)
 
 
 def _lineage(row: Record, names: Sequence[str]) -> str | None:

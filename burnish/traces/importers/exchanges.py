@@ -14,6 +14,9 @@ from burnish.traces.importers.evidence import tells_of_error
 from burnish.traces.importers.messages import call
 from burnish.traces.importers.skills import folder_name, loaded_by, unwrapped
 
+_JOINED_CHARS = 20_000
+"""Messages in a row are one request, up to this size."""
+
 
 @dataclass(eq=False)
 class Exchange:
@@ -47,7 +50,7 @@ def exchanges_of(conversation: Conversation) -> Iterator[Exchange | Skipped]:
             in_force = [name] if (name := folder_name(event.skill)) else in_force
         else:
             following, named = _request(event) if isinstance(event, Asked) else (None, [])
-            if asked and following and not answer and not following.key:  # one request, typed as several messages
+            if asked and following and not (answer or following.key) and len(asked.text) < _JOINED_CHARS:
                 asked, invoked = replace(asked, text=f"{asked.text}\n\n{following.text}"), named + invoked
                 continue
             if asked:

@@ -24,7 +24,7 @@ from burnish.traces.importers.conversations import (
     each_record,
 )
 from burnish.traces.importers.hermes_compaction import Generation, without_copies
-from burnish.traces.importers.hermes_store import is_database, opened
+from burnish.traces.importers.hermes_store import is_database, opened, select
 from burnish.traces.importers.messages import chat_messages, moment, parsed, text_of
 
 _SCRIPTED = ("subagent", "cron", "tool", "batch", "curator", "kanban", "webhook")
@@ -41,6 +41,8 @@ _NUDGES = (
 _NOTICES = re.compile(
     r"\[IMPORTANT: (?:Background process|MCP servers)|\[ASYNC DELEGATION|Review the conversation above and"
 )
+_MESSAGES = "SELECT * FROM messages WHERE rowid IN (SELECT rowid FROM messages WHERE session_id = ?) ORDER BY rowid"
+"""The subquery keeps SQLite from sorting whole messages."""
 _Rows = Callable[[str], Iterable[Record]]
 
 
@@ -55,31 +57,15 @@ def read(logs: Sequence[Log]) -> Found:
         try:
             with opened(log.path) as store, scratch_database() as scratch:
                 sessions = _Sessions(scratch)
-                for session in _select(store, "SELECT * FROM sessions"):
+                for session in select(store, log.path, "SELECT * FROM sessions WHERE id != ''"):
                     sessions.add(session)
-                store.execute("SELECT session_id, role, content FROM messages LIMIT 0")
-                yield from sessions.conversations(partial(_stored_rows, store, log))
+                yield from sessions.conversations(partial(select, store, log.path, _MESSAGES))
         except InputError as error:
             yield log.damaged(error)
     with scratch_database() as scratch:
         sessions = _Sessions(scratch)
         yield from each_record(exports, sessions.add)
         yield from sessions.conversations(sessions.exported_rows)
-
-
-def _select(store: sqlite3.Connection, query: str, *values: str) -> Iterator[Record]:
-    """The columns differ between versions of Hermes."""
-    rows = store.execute(query, values)
-    names = [column[0] for column in rows.description]
-    return (dict(zip(names, row, strict=True)) for row in rows)
-
-
-def _stored_rows(store: sqlite3.Connection, log: Log, session: str) -> Iterator[Record]:
-    try:
-        query = "SELECT * FROM messages WHERE rowid IN (SELECT rowid FROM messages WHERE session_id = ?) ORDER BY rowid"
-        yield from _select(store, query, session)
-    except sqlite3.Error as error:
-        raise InputError(f"{log.path}: a session cannot be read ({error}). Try again when Hermes is idle.") from None
 
 
 class _Sessions:

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from burnish.errors import InputError
+from burnish.files.streams import Record
 
 
 def is_database(path: Path) -> bool:
@@ -35,6 +36,20 @@ def opened(path: Path) -> Iterator[sqlite3.Connection]:
             database.execute("BEGIN")  # one snapshot for every query
             yield database
     except sqlite3.Error as error:
-        raise InputError(
-            f"{path}: it cannot be read as Hermes's session store ({error}). If Hermes has just started, try again."
-        ) from None
+        raise _unreadable(path, error) from None
+
+
+def select(database: sqlite3.Connection, path: Path, query: str, *values: str) -> Iterator[Record]:
+    """By the columns' names, which differ between versions of Hermes."""
+    try:
+        rows = database.execute(query, values)
+        names = [column[0] for column in rows.description]
+        yield from (dict(zip(names, row, strict=True)) for row in rows)
+    except sqlite3.Error as error:
+        raise _unreadable(path, error) from None
+
+
+def _unreadable(path: Path, error: sqlite3.Error) -> InputError:
+    return InputError(
+        f"{path}: it cannot be read as Hermes's session store ({error}). If Hermes just began, try again."
+    )

@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, repeat
 from pathlib import Path
 
 from burnish.errors import InputError
+from burnish.files.spool import spooling
 from burnish.ledger import Ledger
 from burnish.ledger.imports import NO_SKILL
 from burnish.traces.importers.conversations import Log, Skipped
@@ -44,15 +46,14 @@ def import_traces(
         raise InputError("Name the skill that the traces belong to, or leave --skill out.")
     place, files = files_of(source)
     logs, unread = sort_by_format(files, format, alone=files == [place])
-    selects = skill is not None and any(isinstance(found, Request) and found.skills for found, _ in _requests(logs))
     store, used = _Store(ledger, Counter(unread)), set[str]()
     try:
-        for found, is_scripted in _requests(logs):
+        for found, selects in _foreseen(_requests(logs)) if skill else zip(_requests(logs), repeat(False)):
             if isinstance(found, Skipped):
                 store.reasons[found.reason] += 1
                 continue
             used.update(found.skills)
-            if is_scripted and not scripted:
+            if found.scripted and not scripted:
                 store.reasons[SCRIPTED] += 1
             elif selects and skill not in found.skills:
                 store.reasons["it used another skill" if found.skills else "it used no skill"] += 1
@@ -73,13 +74,27 @@ def import_traces(
     return Imported(skill, *counts, reasons, dict(store.skills.most_common()), store.failures, masked, list(logs))
 
 
-def _requests(logs: dict[str, list[Log]]) -> Iterator[tuple[Request | Skipped, bool]]:
+def _requests(logs: dict[str, list[Log]]) -> Iterator[Request | Skipped]:
     for format, own in logs.items():
         for found in FORMATS[format].read(own):
-            if isinstance(found, Skipped):
-                yield found, False
-            else:
-                yield from ((request, found.scripted) for request in requests_of(found))
+            yield from [found] if isinstance(found, Skipped) else requests_of(found)
+
+
+def _foreseen(requests: Iterator[Request | Skipped]) -> Iterator[tuple[Request | Skipped, bool]]:
+    """Each with whether any of them used a skill. They wait on disk until that is known."""
+    with spooling() as spool:
+        waiting: list[Request | Skipped] = []
+        chars, any_skill = 0, False
+        for found in requests:
+            waiting.append(found)
+            if isinstance(found, Request) and (any_skill := bool(found.skills)):
+                break
+            chars += found.size if isinstance(found, Request) else 0
+            if len(waiting) >= BATCH or chars >= BATCH_CHARS:
+                spool.add("", 0, waiting)
+                waiting, chars = [], 0
+        spooled = (found for _, batches in spool.groups() for batch in batches for found in batch)
+        yield from zip(chain(spooled, waiting, requests), repeat(any_skill))
 
 
 class _Store:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
+from unicodedata import normalize
 
 from burnish.files.streams import Record
 from burnish.records.codec import as_text
@@ -24,7 +25,7 @@ _YEAR_3000 = 32_503_680_000
 @lru_cache(maxsize=4096)
 def bare(name: str) -> str:
     """`Session ID`, `session_id` and `sessionId` are one name."""
-    return "".join(filter(str.isalnum, name)).casefold()
+    return "".join(filter(str.isalnum, normalize("NFKC", name))).casefold()
 
 
 def first_of(record: Record, names: Iterable[str]) -> Any:
@@ -51,6 +52,8 @@ def moment(value: Any) -> float | None:
         except ValueError:
             return None
         seconds = when.replace(tzinfo=when.tzinfo or UTC).timestamp()
+    if 30_000 < seconds < 80_000:  # a spreadsheet's days since 1900
+        return round((seconds - 25_569) * 86_400, 3)
     return next((seconds / unit for unit in (1, 1e3, 1e6, 1e9) if 0 < seconds / unit < _YEAR_3000), None)
 
 
@@ -129,5 +132,8 @@ def events_of(messages: Iterable[Any], at: float | None = None) -> Iterator[Even
             yield Skipped("a message's role is not user, assistant, tool or system") if is_alien else UNFIT
             yield Gap()  # it may have been a request, whose answer must not go to the one before
             continue
+        if not found and role_of(message) == "user":
+            yield Skipped("the request is empty")
+            yield Gap()
         for one in found:
             yield Asked(one["content"], at) if one["role"] == "user" else one

@@ -44,6 +44,7 @@ class _Masked:
 class Request:
     name: str
     group: str
+    scripted: bool
     task: Case | None
     own: _Masked
     earlier: tuple[_Masked, ...]
@@ -145,7 +146,9 @@ def requests_of(conversation: Conversation) -> Iterator[Request | Skipped]:
             times = Counter(dict(times.most_common(_COUNTED // 2)))
         times[content] += 1
         name = digest(f"{group} {content} {times[content]}".encode())
-        yield Request(name, group, conversation.task, own := _Masked(exchange, masker), tuple(earlier))
+        yield Request(
+            name, group, conversation.scripted, conversation.task, own := _Masked(exchange, masker), tuple(earlier)
+        )
         earlier.append(own)
 
 

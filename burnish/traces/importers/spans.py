@@ -54,11 +54,11 @@ def read_spans(logs: Sequence[Log], tool: str, spans_in: Callable[[Record], Iter
 
         def keep(record: Record) -> None:
             for span in spans_in(record):
-                by_trace.add(span.trace, span.at or 0, vars(span))
+                by_trace.add(span.trace, span.at or 0, span)
 
         yield from each_record(logs, keep)
         for _, rows in by_trace.groups():
-            spans = [Span(**row) for row in rows]
+            spans = list(rows)
             session = next((span.session for span in spans if span.session), None)
             if not (requests := _requests(spans)):
                 is_score = all(span.kind == "score" for span in spans)
@@ -133,6 +133,6 @@ def _turns(messages: list[Record]) -> list[tuple[str, str]]:
 def _events(request: Record) -> Iterator[Event]:
     if request["alone"]:
         yield Gap(forgets=True)
-    earlier, scores = tuple(Turn(*turn) for turn in request["earlier"]), tuple(map(Score._make, request["scores"]))
+    earlier, scores = tuple(Turn(*turn) for turn in request["earlier"]), tuple(request["scores"])
     yield Asked(request["text"], request["at"], request["key"], earlier, scores, request["expected"], request["skill"])
     yield from request["answer"]
