@@ -125,7 +125,7 @@ def test_what_was_rolled_back_is_not_promoted_again(watched):
     workspace.rollback(SKILL)
     log(workspace, range(60, 90))
     assert (state(workspace.watch()), skill_file(workspace).read_text()) == ("no_gain", HEAD + BODY)
-    assert workspace.evolve(SKILL, 100, forget=True).outcome == "improved"
+    assert workspace.evolve(SKILL, 100).outcome == "improved"
 
 
 def test_the_skill_with_the_most_to_gain_goes_first_and_the_next_waits_for_tomorrows_budget(watched):
@@ -180,6 +180,8 @@ def test_an_edit_that_failed_is_remembered_and_a_run_waits_for_new_failures(watc
     assert state(workspace.watch()) == "no_gain"
     assert "Mention the view. (it failed in an earlier run)" in server.to("reflector")[0].user
     assert not any("the view" in request.system for request in server.to("writer"))
+    workspace.evolve(SKILL, 100, forget=True)
+    assert any("the view" in request.system for request in server.to("writer"))
 
 
 def test_a_run_that_an_outage_stopped_goes_on_at_the_next_turn(watched, models, server, cli):

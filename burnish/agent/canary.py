@@ -9,6 +9,8 @@ from burnish.ledger.versions import Version
 from burnish.records import Trace
 from burnish.stats.sequential import is_worse
 
+CANARY = "canary"
+"""Who withdrew it, when its own test did."""
 CHANCE = SystemRandom()
 """Not `random`, which an application may have seeded."""
 
@@ -35,4 +37,4 @@ class Drawn:
         with ledger.versions.locked(trace.skill) as locked:
             now = canaries.count(locked, self.canary.version, own=own, passed=passed)
             if now and is_worse(now.counts, now.share):
-                canaries.withdraw(locked, now.version, "canary", now.standing)
+                canaries.withdraw(locked, now.version, CANARY, now.standing)

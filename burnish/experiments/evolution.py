@@ -81,7 +81,8 @@ def _begin(subject: Subject, options: Options, listener: Listener, choice: Choic
     _check_cases(subject, build_dataset(subject, cases, live.number, store=False), options)
     name = name or new_run_id()
     plan = Plan(options, live.number, Fingerprint.of(subject, live, cases))
-    remembered = () if options.forget or choice else setbacks(subject.ledger, subject.name, plan.fingerprint)
+    known = setbacks(subject.ledger, subject.name, plan.fingerprint, unattended=bool(subject.ledger.shifts.days(name)))
+    remembered = () if options.forget or choice else known
     run = _Run(subject, name, plan, replace(build_dataset(subject, cases, live.number), setbacks=remembered), listener)
     run.prepare(searching=choice is None, proving=choice.candidate if choice else None)
     subject.ledger.runs.add(name, subject.name, plan, run.data, choice)

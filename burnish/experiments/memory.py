@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+from burnish.agent.canary import CANARY
 from burnish.experiments.fingerprint import Fingerprint
 from burnish.experiments.report import Choice, Plan
 from burnish.ledger import Ledger
@@ -23,9 +24,13 @@ def withdrawals(ledger: Ledger, skill: str) -> dict[str, Change]:
     return {run: change for run, change in found.items() if run and run not in back}
 
 
-def setbacks(ledger: Ledger, skill: str, now: Fingerprint) -> tuple[Edit, ...]:
-    """Oldest first, once for each failure. What failed with other checks or models says nothing of these."""
-    withdrawn, found = withdrawals(ledger, skill), list[Edit]()
+def setbacks(ledger: Ledger, skill: str, now: Fingerprint, *, unattended: bool) -> tuple[Edit, ...]:
+    """Oldest first, once for each failure. What failed with other checks or models says nothing of these.
+
+    A person who rolls back may have any reason, and may ask for the same again. An `unattended` run must not.
+    """
+    undone, found = withdrawals(ledger, skill).items(), list[Edit]()
+    withdrawn = {run for run, change in undone if unattended or change.actor == CANARY}
     for run in ledger.runs.of(skill):
         then = from_json(Plan, run.plan).fingerprint
         if run.report and (then.checks, then.models) == (now.checks, now.models):
