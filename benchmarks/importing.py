@@ -20,11 +20,12 @@ from benchmarks.harness import BURNISH, conclude, row, table, timed
 from tests import world
 
 BASE, SECONDS, MEGABYTES = 100_000, 30, 500
+LIBRARY = Path(csv.__file__).parent
 START = 1_760_000_000
 
 
 class Texts:
-    """Prose with Zipf's frequencies, a tenth of it Korean, and code. Lengths are log-normal."""
+    """Prose with Zipf's frequencies, a tenth of it Korean, and the standard library's code. Lengths are log-normal."""
 
     def __init__(self, random):
         self.random, self.pools = random, {}
@@ -33,7 +34,7 @@ class Texts:
             weights = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
             lines = batched(random.choices(words, cum_weights=weights, k=240_000), 12, strict=True)
             self.pools[language] = "".join(" ".join(line) + random.choice([". ", ", ", ".\n"]) for line in lines)
-        self.pools["code"] = "".join(path.read_text("utf-8") for path in sorted(Path("burnish").rglob("*.py")))
+        self.pools["code"] = "".join(path.read_text("utf-8") for path in sorted(LIBRARY.glob("[a-m]*.py")))
 
     def __call__(self, median, code=False):
         pool = self.pools["code" if code else "ko" if self.random.random() < 0.1 else "en"]

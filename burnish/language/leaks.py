@@ -4,13 +4,14 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 _B, _E = r"(?<![0-9A-Za-z+])(?<![0-9][.-])", r"(?![0-9A-Za-z]|[.-]\d)"  # `\b` would fail beside a Korean particle
 _PLAIN = dict.fromkeys("‐‑‒–—−", "-") | dict.fromkeys("*`", "")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "/": "/"}
 _ODD = re.compile(r'[*`]|\\{1,8}(?:[nrt"/]|u[0-9a-fA-F]{4})|[\u1100-\u11ff]+|[^\x00-\x7f가-힣]')
+_LINE_ESCAPE = re.compile(r"\\n(?<!\\\\n)")
 _BORN = r"\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
 _NAMED = r"(?i)(?:password|passwd|passcode|secret|(?:api|access)[_ -]?(?:key|token)|비밀번호|암호)"
 _FIELD = (
@@ -163,7 +164,8 @@ class _Plain:
         self._starts = [-1]
         self._changes = [(0, 0, 0)]
         """Where each change ends here, and its span in the original."""
-        self.text = _ODD.sub(self._changed, text)
+        # The commonest escape is swapped for a line break of its own length, which needs no record.
+        self.text = _ODD.sub(self._changed, _LINE_ESCAPE.sub("\r\n", text))
 
     def origin(self, at: int) -> tuple[int, int]:
         """The span of the original that a character came from."""
@@ -178,6 +180,7 @@ class _Plain:
         return plain
 
 
+@lru_cache(maxsize=4096)
 def _plain_form(odd: str) -> str:
     if odd[0] == "\\":
         code = odd.lstrip("\\")
