@@ -1,6 +1,7 @@
 """A candidate's way into production: as a canary, or on a git branch."""
 
 import subprocess
+import threading
 from random import Random
 
 import numpy as np
@@ -30,7 +31,7 @@ def test_a_canary_serves_its_share_until_it_is_promoted(proven, cli):
     assert 10 <= served.count(2) <= 30
     assert skill_file(proven).read_text() == HEAD + BODY
     canary = proven.status(SKILL).canary
-    assert (canary.state, canary.counts) == ("running", (served.count(2), 0, 0, served.count(1)))
+    assert (canary.state, canary.at_best) == ("running", (served.count(2), 0, 0, served.count(1)))
     assert "for 25% of requests, is running" in cli("status").out
     assert cli("promote", SKILL, "--json").json["version"] == 2
     assert (proven.canary(SKILL).state, set(versions_serving(proven, 10))) == ("promoted", {2})
@@ -130,3 +131,33 @@ def test_a_branch_needs_a_repository(proven, monkeypatch):
     with pytest.raises(burnish.InputError, match="to be in a git repository"):
         proven.branch(SKILL)
     assert len(proven.history(SKILL)) == 1
+
+
+def test_a_branch_keeps_its_proof_through_a_review_on_it(proven, git):
+    made = proven.branch(SKILL)
+    for words in (["checkout", made.branch], ["checkout", "main"], ["merge", made.branch]):
+        git(*words)
+        live = proven.live(SKILL)
+    assert (live.number, live.proven) == (made.version, True)
+
+
+def test_a_branch_takes_in_no_uncommitted_edit(proven, git):
+    skill_file(proven).write_text(HEAD + BODY + "Mine.\n")
+    proven.evolve(SKILL, 100, sources=["checks"])
+    with pytest.raises(burnish.RefusedError, match="not committed"):
+        proven.branch(SKILL)
+
+
+def test_a_canary_is_not_withdrawn_for_answering_sooner(proven, models):
+    """Both sides always fail, and all that the live version was asked is still in flight when the canary is done."""
+    world.change(proven.root / "burnish.yaml", "tracking:", "concurrency: 64\ntracking:")
+    proven.start_canary(SKILL, 0.5)
+    released = threading.Event()
+    models.writer = lambda request: ("Rules" in request.system or released.wait(60)) and "A charming place."
+    batch = threading.Thread(target=proven.run_batch, args=(SKILL, [INPUT] * 60))
+    batch.start()
+    while (canary := proven.canary(SKILL)).state == "running" and canary.missed + canary.live_drawn < 60:
+        released.wait(0.01)
+    released.set()
+    batch.join()
+    assert (proven.canary(SKILL).state, canary.live_missed) == ("running", 0)

@@ -224,3 +224,26 @@ def test_imported_traces_are_judged_once_and_their_failures_grouped(make, cli, s
     sealed = {case.id.removeprefix("trace-") for case in workspace.retire(SKILL)}
     assert shown
     assert not shown & sealed
+
+
+def test_inputs_that_the_cases_file_seals_are_neither_quoted_nor_learnt_from(workspace, author, server):
+    sealed = [case["input"] for case in world.make_cases() if case["split"] == "test"]
+    bring(workspace, [conversation(text, "A charming place.") for text in sealed], SKILL)
+    found = workspace.failures(SKILL, judge=True)
+    assert (found.failed, {cause.examples for cause in found.causes}) == (20, {()})
+    world.eval_file(workspace).unlink()
+    workspace.learn(SKILL)
+    assert "Venue" not in "".join(request.text for request in server.requests)
+    assert workspace.dry_run(SKILL, 100).cases["test"] == 20
+
+
+def test_a_draft_that_was_rolled_back_waits_until_it_is_edited(used):
+    world.change(used.root / "burnish.yaml", "tracking:", "watch: {promote: live, budget: 80}\ntracking:")
+    used.learn(cases=40)
+    assert used.watch().skills[NAME].state == "promoted"
+    used.rollback(NAME)
+    assert used.watch().skills[NAME].state == "withdrawn"
+    world.change(used.root / "drafts" / NAME / "SKILL.md", "a verb.", "one verb.")
+    with pytest.raises(burnish.RefusedError, match="these changed: the draft"):
+        used.promote(NAME, used.history(NAME)[1].run)
+    assert used.watch().skills[NAME].state == "promoted"

@@ -249,3 +249,17 @@ def test_sections_that_cannot_be_told_apart_are_refused(workspace, sections, mes
     add_prompt(workspace, sections=sections)
     with pytest.raises(burnish.InputError, match=re.escape(message)):
         workspace.eval("house")
+
+
+def test_a_baseline_puts_its_demos_inside_the_section():
+    edited = SectionGuards().apply("\n\nDescribe it.", [Edit("example", "Style", "examples", "Fine.", "The Mill")])
+    assert edited == "\n\nDescribe it.\n\nInput: The Mill\nOutput: Fine."
+
+
+def test_a_skills_rollback_does_not_bring_back_a_description_that_was_undone(trigger):
+    trigger.evolve("when", 150, sources=["reflector"])
+    trigger.promote("when")
+    skill_file(trigger).write_bytes(skill_file(trigger).read_bytes() + b"A later rule.\n")
+    trigger.rollback("when")
+    with pytest.raises(burnish.RefusedError, match="rolled back with version 1 of the description when"):
+        trigger.rollback(SKILL)

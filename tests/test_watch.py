@@ -114,6 +114,7 @@ def test_promoting_without_a_person_is_asked_for(watched):
 def test_a_canary_that_holds_up_is_promoted_after_its_requests(watched, monkeypatch):
     monkeypatch.setattr("burnish.agent.canary.CHANCE", Random(0))
     workspace = watched(promote="canary", canary_requests=5)
+    workspace.run(SKILL, INPUT)
     assert [state(workspace.watch()) for _ in range(2)] == ["canary", "canary"]
     workspace.run_batch(SKILL, [INPUT] * 30)
     assert (state(workspace.watch()), workspace.live(SKILL).number) == ("promoted", 2)
@@ -213,3 +214,28 @@ def test_the_long_running_command_takes_turns_until_it_is_stopped(watched):
         finally:
             process.send_signal(signal.SIGTERM)
     assert process.returncode == 130
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_what_was_undone_in_any_way_stays_undone(watched, by_hand):
+    workspace = watched(promote="live")
+    workspace.watch()
+    skill_file(workspace).write_text(HEAD + BODY + "A later rule.\n" * (not by_hand))
+    if not by_hand:
+        workspace.rollback(SKILL, 1)
+    assert [state(workspace.watch()) for _ in range(2)] == ["needs_failures"] * 2
+    assert skill_file(workspace).read_text() == HEAD + BODY
+
+
+def test_a_canary_needs_traffic_and_drafts_that_were_measured(watched, models):
+    workspace = watched(promote="canary", canary_requests=5)
+    assert state(workspace.watch()) == "staged"
+    workspace.run(SKILL, INPUT)
+    assert state(workspace.watch()) == "canary"
+    models.writer = lambda request: Answer("refused", 400)
+    workspace.run_batch(SKILL, [INPUT] * 40)
+    assert state(workspace.watch()) != "promoted"
+
+
+def test_a_cap_that_no_day_could_meet_is_an_error(watched):
+    assert "Raise the cap" in watched(daily={"max_tokens": 1000}).watch().errors[0]

@@ -9,6 +9,7 @@ from burnish.ledger.versions import Version
 from burnish.records import Trace
 from burnish.stats.sequential import is_worse
 
+_ENDINGS: dict[str, canaries.Count] = {"pass": "passed", "fail": "missed", "unmeasured": "unmeasured"}
 CANARY = "canary"
 """Who withdrew it, when its own test did."""
 CHANCE = SystemRandom()
@@ -27,14 +28,16 @@ class Drawn:
         canary = ledger.canaries.latest(live.skill) if live.canary else None
         if canary is None or canary.state != "running":
             return cls(live)
-        return cls(ledger.versions.get(live.skill, canary.version) if CHANCE.random() < canary.share else live, canary)
+        own = CHANCE.random() < canary.share
+        with ledger.versions.locked(live.skill) as locked:
+            canaries.count(locked, canary.version, "drawn", own=own)
+        return cls(ledger.versions.get(live.skill, canary.version) if own else live, canary)
 
     def report(self, trace: Trace, ledger: Ledger) -> None:
-        """An outage counts as a miss. It meets both sides alike, unless the canary is its cause."""
         if self.canary is None:
             return
-        own, passed = trace.version == self.canary.version, trace.attempts[0].verdict.passed
+        own, ending = trace.version == self.canary.version, _ENDINGS[trace.attempts[0].verdict.status]
         with ledger.versions.locked(trace.skill) as locked:
-            now = canaries.count(locked, self.canary.version, own=own, passed=passed)
-            if now and is_worse(now.counts, now.share):
+            now = canaries.count(locked, self.canary.version, ending, own=own)
+            if now and is_worse(now.at_best, now.share):
                 canaries.withdraw(locked, now.version, CANARY, now.standing)

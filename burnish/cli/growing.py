@@ -96,7 +96,7 @@ def learn(
         )
     if learned.usage:
         terminal.say(f"Spent {spend(learned.usage)}.")
-    if learned.lessons and all(lesson.outcome == "failed" for lesson in learned.lessons):
+    if any(lesson.outcome == "failed" for lesson in learned.lessons):
         raise typer.Exit(BurnishError.exit_status)
 
 

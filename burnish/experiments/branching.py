@@ -42,9 +42,11 @@ def commit_to_branch(subject: Subject, order: Order) -> Branch:
         _git(top, "read-tree", parent, index=index)
         for path, content in files.items():
             place = path.relative_to(top).as_posix()
-            mode = _git(top, "ls-files", "--stage", "--", place, index=index)[:6] or "100644"
+            mode, _, committed = _git(top, "ls-files", "--stage", "--", place, index=index).partition(" ")
+            if committed and not order.hand_edit and _git(top, "diff", "--name-only", parent, "--", place):
+                raise RefusedError(f"{path} has changes that are not committed, and the evidence is not about those.")
             blob = _git(top, "hash-object", "-w", "--stdin", f"--path={place}", given=content)
-            _git(top, "update-index", "--add", "--cacheinfo", mode, blob, place, index=index)
+            _git(top, "update-index", "--add", "--cacheinfo", mode or "100644", blob, place, index=index)
         tree = _git(top, "write-tree", index=index)
     commit = _git(top, "commit-tree", tree, "-p", parent, given=message.encode())
     # Recorded first: a version with no branch does no harm, and a branch with no version would lose its evidence.

@@ -3,10 +3,12 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from burnish.errors import InputError
 from burnish.experiments.splitting import assign, families, keys_of, split_of
-from burnish.experiments.subject import Subject
+from burnish.experiments.subject import Subject, case_files
+from burnish.files.cases import read_cases
 from burnish.ledger import Ledger
 from burnish.ledger.splits import SplitTable
 from burnish.records import Case, Edit, Rollout, Split, Trace
@@ -65,15 +67,7 @@ def build_dataset(subject: Subject, own: Sequence[Case], version: int, *, store:
     traces = [t for t in subject.ledger.traces.latest(subject.name, RECENT_TRACES) if not t.is_step]
     traces = [trace for trace in traces if trace.case.key not in apart]
     seen = [_as_case(trace, by_input.get(trace.case.key)) for trace in traces]
-    taken = subject.ledger.splits.elsewhere(related(subject.ledger.versions, subject.name))
-
-    def place(stored: SplitTable) -> SplitTable:
-        """Where pipelines and skills share a text, the first to place an input decides whether it is sealed."""
-        new = assign(listed, seen[::-1], stored, subject.cases_path)
-        return {key: split for key, split in new.items() if (key, split != "test") not in taken}
-
-    table, generation = subject.ledger.splits.extend(subject.name, place, store=store)
-    table = {key: split for key, split in table.items() if split == "test" or (key, True) not in taken}
+    table, generation = _placed(subject.ledger, subject.name, listed, seen, subject.cases_path, store=store)
     judged = {trace.case.key for trace in traces if _can_be_scored(trace)} - set(by_input)
     again = seen if subject.replays_requests else []
     fresh = {case.key: case for case in reversed(again) if case.key in judged and not subject.judge.obstacle(case)}
@@ -100,11 +94,27 @@ def live_since(ledger: Ledger, skill: str) -> float:
     return next((c.at for c in reversed(ledger.versions.history(skill)) if c.moved and c.action != "adopt"), 0)
 
 
-def splits_of(ledger: Ledger, skill: str, traces: Sequence[Trace], *, store: bool = False) -> list[Split | None]:
-    """Where each trace's input is, or would be placed. `traces` are newest first."""
-    cases = [trace.case for trace in traces]
-    table, _ = ledger.splits.extend(skill, lambda stored: assign([], cases[::-1], stored, skill), store=store)
-    return [split_of(case, table) for case in cases]
+def splits_of(ledger: Ledger, folder: Path, traces: Sequence[Trace], *, store: bool = False) -> list[Split | None]:
+    """Where a run would have each trace's input, given the skill's eval `folder`. `traces` are newest first."""
+    own, asked = read_cases(*case_files(folder)), [trace.case for trace in traces]
+    pinned: dict[str, Split] = {case.key: "test" if case.split == "test" else "train" for case in own if case.pinned}
+    listed, seen = ([case for case in cases if case.key not in pinned] for cases in (own, asked))
+    table, _ = _placed(ledger, folder.name, listed, seen, folder, store=store)
+    return [pinned.get(case.key) or split_of(case, table) for case in asked]
+
+
+def _placed(
+    ledger: Ledger, skill: str, listed: Sequence[Case], seen: Sequence[Case], where: Path, *, store: bool
+) -> tuple[SplitTable, int]:
+    taken = ledger.splits.elsewhere(related(ledger.versions, skill))
+
+    def place(stored: SplitTable) -> SplitTable:
+        """Where pipelines and skills share a text, the first to place an input decides whether it is sealed."""
+        new = assign(listed, seen[::-1], stored, where)
+        return {key: split for key, split in new.items() if (key, split != "test") not in taken}
+
+    table, generation = ledger.splits.extend(skill, place, store=store)
+    return {key: split for key, split in table.items() if split == "test" or (key, True) not in taken}, generation
 
 
 def _can_be_scored(trace: Trace) -> bool:

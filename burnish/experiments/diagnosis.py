@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from burnish.agent.batch import in_order
 from burnish.experiments.dataset import production_case, splits_of
@@ -98,11 +99,10 @@ def _judged(trace: Trace, judge: Judge, operation: Operation) -> Trace:
     return replace(trace, attempts=(replace(attempt, verdict=whole),))
 
 
-def causes_of(ledger: Ledger, skill: str, traces: Sequence[Trace]) -> tuple[Cause, ...]:
+def causes_of(ledger: Ledger, folder: Path, traces: Sequence[Trace]) -> tuple[Cause, ...]:
     """The most frequent first. A trace with several faults counts under each."""
-    sealed = {
-        trace.id for trace, split in zip(traces, splits_of(ledger, skill, traces), strict=True) if split == "test"
-    }
+    splits = zip(traces, splits_of(ledger, folder, traces), strict=True)
+    sealed = {trace.id for trace, split in splits if split in ("test", None)}
     by_check: defaultdict[str, dict[str, Finding]] = defaultdict(dict)
     for trace in traces:
         for fault in failure.faults if (failure := trace.failure) else ():
@@ -121,8 +121,10 @@ def causes_of(ledger: Ledger, skill: str, traces: Sequence[Trace]) -> tuple[Caus
     return tuple(sorted(causes, key=lambda cause: -cause.traces))
 
 
-def diagnose(ledger: Ledger, skill: str, limit: int, judged: int, usage: dict[str, Usage]) -> Diagnosis:
+def diagnose(ledger: Ledger, root: Path, skill: str, limit: int, judged: int, usage: dict[str, Usage]) -> Diagnosis:
     traces = ledger.traces.latest(skill, limit)
     failed = [trace for trace in traces if trace.failure]
     unmeasured = sum(trace.attempts[0].verdict.status == "unmeasured" and not trace.failure for trace in traces)
-    return Diagnosis(skill, len(traces), len(failed), unmeasured, causes_of(ledger, skill, failed), judged, usage)
+    return Diagnosis(
+        skill, len(traces), len(failed), unmeasured, causes_of(ledger, root / "evals" / skill, failed), judged, usage
+    )

@@ -19,6 +19,7 @@ class Fingerprint:
     """For each case in the file, the digests of its input and of its content."""
     search: dict[str, str]
     """What shapes the search but not its proof. Only a resume depends on it."""
+    draft: str = ""
 
     @classmethod
     def of(cls, subject: Subject, live: Version, cases: Sequence[Case]) -> Fingerprint:
@@ -28,16 +29,14 @@ class Fingerprint:
             subject.runner.describe(),
             digest([subject.judge.describe(), subject.prepare_source]),
             tuple(sorted({f"{case.key}:{digest([case.content_digest, case.group, case.pinned])}" for case in cases})),
-            {
-                "the reflector model": digest(subject.reflector.spec.behaviour),
-                "the guards": digest(subject.guards),
-                "the text that the search started from": subject.seed(live).id,
-            },
+            {"the reflector model": digest(subject.reflector.spec.behaviour), "the guards": digest(subject.guards)},
+            "" if live.content else digest([subject.skill.parse(b"").head.decode(), subject.seed(live).id]),
         )
 
     def changes(self, now: Fingerprint, *, resuming: bool = False, elsewhere: bool = False) -> list[str]:
         """`elsewhere` is another workspace, which need not hold the cases."""
         found = ["the live skill"] if self.live != now.live else []
+        found += ["the draft"] if self.draft != now.draft and not found else []
         for role in sorted({*self.models, *now.models}):
             old, new = self.models.get(role, {}), now.models.get(role, {})
             settings = [name for name in sorted({*old, *new}) if old.get(name) != new.get(name)]

@@ -1,7 +1,5 @@
 """The edits that failed in earlier runs, so that a new one does not pay to try them again."""
 
-from itertools import pairwise
-
 from burnish.agent.canary import CANARY
 from burnish.experiments.fingerprint import Fingerprint
 from burnish.experiments.report import Choice, Plan
@@ -13,15 +11,25 @@ MOST_EDITS = 60
 
 
 def withdrawals(ledger: Ledger, skill: str) -> dict[str, Change]:
-    """For each run whose candidate was taken back from production, the change that did so."""
-    history = ledger.versions.history(skill)
+    """For each run whose candidate served and was taken back, by a rollback or by hand, the change that did so."""
+    history, live = ledger.versions.history(skill), ledger.versions.live(skill)
+    versions = {version.number: version for version in ledger.versions.all(skill)}
     found = {change.run: change for change in history if change.action == "withdraw"}
-    for change, following in pairwise(change for change in history if change.moved):
-        if following.action == "rollback":
-            found[change.run] = following
-    live = ledger.versions.live(skill)
-    back = {live.run, live.canary and ledger.versions.get(skill, live.canary).run} if live else set()
-    return {run: change for run, change in found.items() if run and run not in back}
+    replaced: dict[bytes, list[str | None]] = {}
+    for change in (change for change in history if change.moved):
+        version = versions[change.version]
+        found |= dict.fromkeys(replaced.pop(version.content, ()), change)
+        if version.previous:
+            replaced.setdefault(versions[version.previous].content, []).append(version.run)
+        found.pop(version.run, None)
+    back = versions[live.canary].run if live and live.canary else None
+    return {run: change for run, change in found.items() if run and run != back}
+
+
+def has_served(ledger: Ledger, skill: str, content: bytes) -> bool:
+    """Whether these bytes have been live, or a canary."""
+    numbers = {change.version for change in ledger.versions.history(skill) if change.moved or change.action == "canary"}
+    return any(version.content == content and version.number in numbers for version in ledger.versions.all(skill))
 
 
 def setbacks(ledger: Ledger, skill: str, now: Fingerprint, *, unattended: bool) -> tuple[Edit, ...]:

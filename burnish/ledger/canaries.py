@@ -9,7 +9,8 @@ from burnish.ledger.database import Database
 from burnish.ledger.schema import canaries
 from burnish.ledger.versions import LockedVersions
 
-_COUNTS = ("passed", "missed", "live_passed", "live_missed")
+Count = Literal["drawn", "passed", "missed", "unmeasured"]
+
 _LATEST = (
     select(canaries)
     .where(canaries.c.skill == bindparam("name"))
@@ -20,25 +21,39 @@ _LATEST = (
 
 @dataclass(frozen=True)
 class Canary:
-    """The counts are of first drafts. One that failed, or could not be judged, is missed."""
+    """A request is drawn for one side, and then counted by how its first draft went."""
 
     skill: str
     version: int
     base: int
     share: float
     state: Literal["running", "promoted", "withdrawn", "superseded"] = "running"
+    drawn: int = 0
     passed: int = 0
     missed: int = 0
+    unmeasured: int = 0
+    live_drawn: int = 0
     live_passed: int = 0
     live_missed: int = 0
+    live_unmeasured: int = 0
 
     @property
-    def counts(self) -> tuple[int, ...]:
-        return tuple(getattr(self, name) for name in _COUNTS)
+    def measured(self) -> int:
+        return self.passed + self.missed
+
+    @property
+    def at_best(self) -> tuple[int, int, int, int]:
+        """Each side's passes and the rest, if all that is in flight ends in the canary's favour.
+
+        Counting only what has ended would turn a side's speed into evidence. An outage meets both sides alike, unless
+        the canary is its cause.
+        """
+        lost = self.missed + self.unmeasured
+        return self.drawn - lost, lost, self.live_passed, self.live_drawn - self.live_passed
 
     @property
     def standing(self) -> str:
-        own, live = self.passed + self.missed, self.live_passed + self.live_missed
+        own, live = self.measured + self.unmeasured, self.live_passed + self.live_missed + self.live_unmeasured
         return (
             f"{self.passed:,} of its {own:,} first drafts passed, "
             f"and {self.live_passed:,} of version {self.base}'s {live:,}"
@@ -58,9 +73,9 @@ def start(locked: LockedVersions, canary: Canary) -> None:
     locked.connection.execute(insert(canaries), vars(canary))
 
 
-def count(locked: LockedVersions, version: int, *, own: bool, passed: bool) -> Canary | None:
+def count(locked: LockedVersions, version: int, what: Count, *, own: bool) -> Canary | None:
     """None if it has ended since the request began."""
-    name = _COUNTS[2 * (not own) + (not passed)]
+    name = what if own else f"live_{what}"
     change = update(canaries).filter_by(skill=locked.skill, version=version, state="running")
     row = locked.connection.execute(change.values({name: canaries.c[name] + 1}).returning(canaries)).first()
     return row and Canary(**row._asdict())

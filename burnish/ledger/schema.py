@@ -156,7 +156,8 @@ canaries = Table(
     Column("base", Integer, nullable=False),  # the live version that it is tried against
     Column("share", Double, nullable=False),
     Column("state", Text, nullable=False),
-    *(Column(name, Integer, nullable=False) for name in ("passed", "missed", "live_passed", "live_missed")),
+    *(Column(name, Integer, nullable=False) for name in ("drawn", "passed", "missed", "unmeasured")),
+    *(Column(f"live_{name}", Integer, nullable=False) for name in ("drawn", "passed", "missed", "unmeasured")),
 )
 
 changes = Table(

@@ -112,14 +112,14 @@ class LockedVersions:
     def all(self) -> list[Version]:
         return [Version(**row._asdict()) for row in self.connection.execute(_ALL, {"name": self.skill})]
 
-    def staged(self, content: bytes, over: int) -> tuple[Version, Any] | None:
-        """The version that waits on a branch or in a canary to replace `over`, with its evidence."""
-        rows = self.connection.execute(select(changes).where(changes.c.skill == self.skill).order_by(changes.c.number))
-        last = {row.version: row for row in rows}
-        for version in reversed(self.all()):
-            change = last.get(version.number)
-            if (version.content, version.previous) == (content, over) and change and change.action in _STAGING:
-                return version, change.evidence
+    def staged(self, content: bytes, over: bytes) -> tuple[Version, Any] | None:
+        """The version that was put on a branch or in a canary to replace the bytes `over`, with its evidence."""
+        staging = select(changes).where(changes.c.skill == self.skill, changes.c.action.in_(_STAGING))
+        versions = {version.number: version for version in self.all()}
+        for row in self.connection.execute(staging.order_by(changes.c.number.desc())).all():
+            version = versions[row.version]
+            if version.content == content and version.previous and versions[version.previous].content == over:
+                return version, row.evidence
         return None
 
     def add(self, content: bytes, previous: int | None, *, proven: bool = False, run: str | None = None) -> int:

@@ -39,7 +39,7 @@ class DerivedSkill(VersionedSkill, ABC):
             return live
         with self.versions.locked(self.name) as locked:
             live, content = locked.live(), self.joined(self._lives(locked))
-            if live and (staged := locked.staged(content, live.number)):
+            if live and (staged := locked.staged(content, live.content)):
                 locked.point_at(self._merged(locked, *staged))
             elif live is None or live.content != content:
                 locked.point_at(number := locked.add(content, live.number if live else None))

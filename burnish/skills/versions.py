@@ -28,7 +28,7 @@ class Approved:
 
     def stored_in(self, locked: LockedVersions) -> int:
         """A canary or a branch keeps its number when it goes live."""
-        staged = locked.staged(self.content, self.over.number)
+        staged = locked.staged(self.content, self.over.content)
         if staged and (staged[0].proven, staged[0].run) == (self.proven, self.run):
             return staged[0].number
         return locked.add(self.content, self.over.number, proven=self.proven, run=self.run)
@@ -135,6 +135,9 @@ class VersionedSkill:
                 with self.versions.locked(self.name) as locked:
                     canaries.withdraw(locked, live.canary, actor, reason)
                 return self.live()
+            *earlier, last = (change for change in self.versions.history(self.name) if change.moved)
+            if to is None and last.action == "rollback" and last.version > max(change.version for change in earlier):
+                raise RefusedError(f"'{self.name}' was last rolled back {last.reason}. Name a version with --to.")
         if to is not None:
             target = self.version(to).number
         if target is None:
@@ -189,7 +192,7 @@ class VersionedSkill:
             number = live.number
         elif live and not file:
             raise InputError(f"{self.path} is missing or empty. `burnish rollback {self.name}` restores it.")
-        elif live and (staged := locked.staged(file, live.number)):
+        elif live and (staged := locked.staged(file, live.content)):
             number = self._merged(locked, *staged)
         else:
             if file or not self.draft():

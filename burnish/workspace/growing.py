@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from burnish.config import SearchSettings
-from burnish.errors import InputError
+from burnish.errors import InputError, StoppedError
 from burnish.experiments.diagnosis import Diagnosis, checks_of, diagnose, judge_imports, judging
 from burnish.experiments.learning.asking import Author, UnusableError
 from burnish.experiments.learning.lessons import RECENT_TRACES, Lesson, Teacher
@@ -47,12 +47,12 @@ class Growing(Base):
     ) -> Diagnosis:
         """Of the latest `limit` traces, by cause. With `judge`, up to that many imported ones are judged first."""
         if not judge:
-            return diagnose(self._ledger, self._traced(skill), limit, 0, {})
+            return diagnose(self._ledger, self.root, self._traced(skill), limit, 0, {})
         subject = self._wiring.subject(skill)
         operation = judging(f"judge-{new_run_id()}", subject, subject.budget(max_tokens, max_cost, runs=False))
         if ids := self._ledger.imports.unjudged(skill, checks_of(subject), limit):
             judge_imports(subject, ids, operation, on_event)
-        return diagnose(self._ledger, skill, limit, len(ids), operation.usage)
+        return diagnose(self._ledger, self.root, skill, limit, len(ids), operation.usage)
 
     def learn(
         self,
@@ -73,7 +73,9 @@ class Growing(Base):
         (reflector,) = wiring.models(SearchSettings(), wiring.path)["reflector"]
         operation = Operation(f"learn-{new_run_id()}", ledger.calls, Budget(max_tokens, max_cost), halts=True)
         teacher = Teacher(ledger, self.root, Author(reflector, operation.at("learn")), cases)
-        names = [wiring.skill(skill).name] if skill else self._without_checks()[:most]
+        if skill:
+            teacher.require_gap(wiring.skill(skill))
+        names = [skill] if skill else self._without_checks()[:most]
         loose = [] if skill else ledger.traces.latest(NO_SKILL, RECENT_TRACES)
         if not (names or loose or ledger.tallies.skills()):
             raise InputError("There are no traces to learn from. Run `burnish import` first, or name a skill.")
@@ -94,8 +96,8 @@ class Growing(Base):
                 on_event(Progress("learn", done, len(jobs)))
                 try:
                     lessons.append(job())
-                except (UnusableError, InputError) as error:
-                    if skill:
+                except (UnusableError, InputError, StoppedError) as error:
+                    if skill or (isinstance(error, StoppedError) and not lessons):
                         raise
                     lessons.append(Lesson("failed", name, 0, str(error)))
         return Learned(lessons, operation.usage)

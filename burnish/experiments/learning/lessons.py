@@ -25,6 +25,8 @@ from burnish.records import Trace
 from burnish.records.cases import GENERATED_BY
 from burnish.skills.derived import DerivedSkill
 from burnish.skills.document import DRAFTS
+from burnish.skills.targets.description import Description
+from burnish.skills.targets.tools import Tools
 from burnish.skills.versions import VersionedSkill
 
 RECENT_TRACES = 2000
@@ -65,16 +67,19 @@ class Teacher:
             files, made = self._eval(folder, drafting, f"{skill.description}\n\n{skill.instructions}")
             files[self.root / DRAFTS / skill.name / "SKILL.md"] = text
             lesson = Lesson("skill", skill.name, count, skill.description, made, _write(files))
-        splits_of(self.ledger, skill.name, traces, store=True)
+        splits_of(self.ledger, folder, traces, store=True)
         self.ledger.imports.rewrite([(trace, replace(trace, skill=skill.name)) for trace in traces])
         return lesson
 
-    def new_eval(self, skill: VersionedSkill) -> Lesson:
-        if isinstance(skill, DerivedSkill) or not skill.takes_requests:
-            raise InputError(f"Nothing can be drafted for '{skill.name}'. A pipeline needs cases, and a script tests.")
-        folder, live = self._folder(skill.name), skill.live()
-        if (folder / "eval.yaml").exists() and case_files(folder):
+    def require_gap(self, target: VersionedSkill) -> None:
+        folder, chooses = self._folder(target.name), isinstance(target, Description | Tools)
+        if not chooses and (isinstance(target, DerivedSkill) or not target.takes_requests):
+            raise InputError(f"Nothing can be drafted for '{target.name}'. A pipeline needs cases, and a script tests.")
+        if case_files(folder) and (chooses or (folder / "eval.yaml").exists()):
             raise InputError(f"{folder} has checks and cases already. Move away those that you want drafted anew.")
+
+    def new_eval(self, skill: VersionedSkill) -> Lesson:
+        folder, live = self._folder(skill.name), skill.live()
         document = (None if live.content else skill.draft()) or skill.parse(live.content)
         text = document.with_components(document.components).decode("utf-8-sig")
         traces = self.ledger.traces.latest(skill.name, RECENT_TRACES)
@@ -83,8 +88,6 @@ class Teacher:
 
     def new_choices(self, subject: ChoiceSubject, body: str) -> Lesson:
         """Requests for each tool; or for a skill whose text is `body`, and as many that only look like its own."""
-        if case_files(subject.eval_folder):
-            raise InputError(f"{subject.eval_folder} has cases already. Move them away to have others drafted.")
         options = subject.runner.options(subject.candidate(subject.skill.live()).components)
         index = "\n".join(f"- {name}: {text}" for name, text in options.items())
         topics: dict[Any, str] = {
@@ -109,7 +112,7 @@ class Teacher:
         return self.root / "evals" / skill
 
     def _drafting(self, skill: str, traces: Sequence[Trace], safe: Sequence[str]) -> Drafting:
-        splits = splits_of(self.ledger, skill, traces, store=skill != NO_SKILL)
+        splits = splits_of(self.ledger, self._folder(skill), traces, store=skill != NO_SKILL)
         train = [trace for trace, split in zip(traces, splits, strict=True) if split == "train"]
         if skill == NO_SKILL and not train:
             raise UnusableError("None of its conversations fell in the train split, so there is nothing to draft from.")

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from burnish.experiments.dataset import Dataset, build_dataset
+from burnish.experiments.evidence import evidence_of
 from burnish.experiments.fingerprint import Fingerprint
 from burnish.experiments.forecast import sealed_rollouts
-from burnish.experiments.memory import withdrawals
+from burnish.experiments.memory import has_served
 from burnish.experiments.report import Plan, Report
 from burnish.experiments.subject import Subject
 from burnish.experiments.watching.settings import WatchSettings
@@ -14,7 +15,7 @@ from burnish.records import from_json
 from burnish.stats import fewest_groups, look_alpha
 
 State = Literal[
-    "ready", "retest", "resume", "staged", "canary", "promoted", "no_gain", "inconclusive",
+    "ready", "retest", "resume", "staged", "canary", "promoted", "withdrawn", "no_gain", "inconclusive",
     "needs_checks", "needs_cases", "needs_failures", "needs_budget", "error",
 ]  # fmt: skip
 DUE: tuple[State, ...] = ("resume", "retest", "ready")
@@ -45,9 +46,14 @@ def prospect_of(subject: Subject, settings: WatchSettings) -> Prospect:
 
     plans = [(run, from_json(Plan, run.plan)) for run in ledger.runs.of(name)]
     holding = [run for run, plan in plans if not plan.fingerprint.changes(now)]
-    reports, withdrawn = [from_json(Report, run.report) for run in holding if run.report], withdrawals(ledger, name)
-    if staged := next((r.run for r in reports if r.outcome == "improved" and r.run not in withdrawn), None):
+    reports = [from_json(Report, run.report) for run in holding if run.report]
+    proven = [run for run in holding if (run.report or {}).get("outcome") == "improved"]
+    if staged := next(
+        (r.id for r in proven if not has_served(ledger, name, evidence_of(subject.skill, r).content.encode())), None
+    ):
         return told("staged", awaiting(name, staged), staged)
+    if proven and not live.content:
+        return told("withdrawn", "Its draft was taken back. Edit the draft to have it tried again.")
     last, plan = plans[0] if plans else (None, None)
     stopped = last and not last.report and ledger.shifts.days(last.id)
     if last and plan and stopped and not plan.fingerprint.changes(now, resuming=True):
@@ -60,15 +66,20 @@ def prospect_of(subject: Subject, settings: WatchSettings) -> Prospect:
         return told(
             "needs_cases", f"{fresh}It has {have}, {len(data.train)} to train on and {len(data.val)} to validate."
         )
-    seen = {f.case.key for r in reports for f in from_json(Dataset, ledger.runs.cases(r.run)).failures}
+    seen = {
+        f.case.key for r in reports if r.rollouts.search for f in from_json(Dataset, ledger.runs.cases(r.run)).failures
+    }
     test = reports[0].test if reports and last and reports[0].run == last.id else None
     if test and test.more_cases and len(data.test) >= test.total + test.more_cases:
         return told("retest", f"There are now enough sealed cases to settle run {reports[0].run}.")
     new = sum(failure.case.key not in seen for failure in data.failures)
-    if new < settings.min_failures and (live.content or reports):
+    untried = not (reports or (live.content and name in ledger.tallies.skills()))  # it has no traces of its own
+    if new < settings.min_failures and not untried:
         since = " since its last run" if reports else ""
         return told("needs_failures", f"It has {new} of the {settings.min_failures} failures to learn from{since}.")
-    return told("ready", f"It has {len(data.failures)} failures to learn from.")
+    return told(
+        "ready", "It has had no run yet." if untried else f"It has {len(data.failures)} failures to learn from."
+    )
 
 
 def awaiting(skill: str, run: str) -> str:

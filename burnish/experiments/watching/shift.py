@@ -13,11 +13,12 @@ from burnish.experiments.diagnosis import checks_of, judge_imports, judging
 from burnish.experiments.report import Plan, Report, Request
 from burnish.experiments.runs import Listener, new_run_id
 from burnish.experiments.subject import Subject
-from burnish.experiments.watching.prospects import DUE, Prospect, awaiting, prospect_of
+from burnish.experiments.watching.prospects import DUE, Prospect, prospect_of
 from burnish.experiments.watching.settings import WatchSettings
 from burnish.ledger import Ledger
 from burnish.ledger.shifts import Spent
 from burnish.records import Usage, from_json
+from burnish.skills.derived import DerivedSkill
 from burnish.traces.importers import Imported, NothingToImport, home_of, import_traces
 
 ACTOR = "watch"
@@ -119,27 +120,31 @@ class Watch:
         except BurnishError as error:
             if not ledger.runs.get(run):  # it was refused before any rollout
                 ledger.shifts.book(run, subject.name, self._day)
-            if isinstance(error, BudgetError) or isinstance(error.__context__, BudgetError):
-                return replace(
-                    prospect, state="needs_budget", why=f"What is left of the day's cap is too little. {error}"
-                )
+            # A cap that nothing has drawn on today would be too small tomorrow too.
+            drawn_on = ledger.shifts.spent(self._day).usage.calls
+            if drawn_on and BudgetError in (type(error), type(error.__context__)):
+                return replace(prospect, state="needs_budget", why=f"Too little is left of `watch.daily`. {error}")
             raise
         ledger.shifts.book(run, subject.name, self._day, rollouts=report.rollouts.search + report.rollouts.test)
         self._shift.report = report
         if report.outcome != "improved":
             return replace(prospect, state=report.outcome, why=report.reason, run=run)
-        return self._advance(subject, replace(prospect, state="staged", why=awaiting(subject.name, run), run=run))
+        return self._advance(subject, prospect_of(subject, self._settings))
 
     def _advance(self, subject: Subject, prospect: Prospect) -> Prospect:
         """Only where that was asked for, and only with what `watch` itself proved."""
         settings, canary = self._settings, self._ledger.canaries.latest(subject.name)
         run, reason = prospect.run if prospect.state == "staged" else None, ""
-        if prospect.state == "canary" and canary and canary.passed + canary.missed >= settings.canary_requests:
+        if prospect.state == "canary" and canary and canary.measured >= settings.canary_requests:
             run, reason = subject.skill.version(canary.version).run, canary.standing
         if settings.promote == "never" or not (run and self._ledger.shifts.days(run)):
             return prospect
         order = promotion.Order(run, None, False, False, reason, ACTOR)
         if settings.promote == "canary" and prospect.state == "staged":
+            if isinstance(subject.skill, DerivedSkill) or not self._ledger.tallies.recent(subject.name, 1):
+                return replace(
+                    prospect, why=f"No request of its own comes through the gate, for a canary. {prospect.why}"
+                )
             canary = promotion.start_canary(subject, order, settings.canary_share)
             return replace(prospect, state="canary", why=f"Version {canary.version} is now a canary.")
         version = promotion.promote(subject, order)

@@ -8,7 +8,8 @@ from typing import ClassVar, Literal
 from burnish.errors import InputError, suggestion
 from burnish.records import Components, Edit
 from burnish.skills.document import BODY
-from burnish.skills.edits import as_rule, changed, newline_of
+from burnish.skills.edits import as_rule, changed, newline_of, styled
+from burnish.skills.examples import format_example
 from burnish.skills.guards import Form, Guards
 from burnish.skills.markdown import outline
 from burnish.skills.targets.base import FileTarget, Place, Spans, TargetSettings
@@ -65,10 +66,12 @@ class SectionGuards(Guards):
 
     def apply(self, text: str, edits: Sequence[Edit]) -> str:
         newline = newline_of(text)
-        for edit in sorted(edits, key=lambda edit: edit.action == "add"):
+        for edit in sorted(edits, key=lambda edit: (edit.action == "example", edit.action == "add")):
             if edit.action == "add":
                 in_a_list = text.rstrip().rpartition("\n")[2].startswith("- ")
                 text = text.rstrip() + newline * (1 if in_a_list else 2) + f"- {as_rule(edit.text)}"
+            elif edit.action == "example":
+                text = text.rstrip() + styled(f"\n\n{format_example(edit.old, edit.text)}", newline)
             else:
                 text = changed(text, edit, newline).rstrip()
         return text

@@ -11,7 +11,7 @@ from typing import ClassVar, Literal
 from pydantic import Field, field_validator
 
 from burnish.records import Edit
-from burnish.skills.edits import EditError, changed, newline_of, styled
+from burnish.skills.edits import changed, newline_of, styled
 from burnish.skills.guards import Form, Guards
 from burnish.skills.targets.base import FileTarget, Place, Spans, TargetSettings
 from burnish.skills.versions import VersionedSkill
@@ -67,7 +67,7 @@ class CodeGuards(Guards):
         for edit in edits:
             if edit.action == "add":
                 text = text.rstrip() + newline * 3 + styled(edit.text.strip(), newline) + newline
-            else:
+            elif edit.action != "example":  # a baseline's demos have no place in code
                 text = _as_quoted(text, edit, newline) or changed(text, edit, newline)
         return text
 
@@ -92,8 +92,6 @@ def _as_quoted(text: str, edit: Edit, newline: str) -> str | None:
     old, new = (styled(part.strip("\r\n"), newline) for part in (edit.old, edit.text))
     if edit.action == "replace" and old.strip() and text.count(old) == 1 and _tree(edited := text.replace(old, new)):
         return edited
-    if edit.action == "example":
-        raise EditError("code takes no worked examples")
     return None
 
 

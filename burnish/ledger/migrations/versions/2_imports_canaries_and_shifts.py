@@ -6,6 +6,8 @@ from sqlalchemy import Column, Double, Integer, Text, text
 revision = "2"
 down_revision = "1"
 
+_COUNTS = ("drawn", "passed", "missed", "unmeasured")
+
 
 def upgrade() -> None:
     op.add_column("traces", Column("digest", Text))
@@ -20,7 +22,8 @@ def upgrade() -> None:
         Column("version", Integer, primary_key=True),
         Column("share", Double, nullable=False),
         Column("state", Text, nullable=False),
-        *(Column(name, Integer, nullable=False) for name in ("base", "passed", "missed", "live_passed", "live_missed")),
+        Column("base", Integer, nullable=False),
+        *(Column(side + name, Integer, nullable=False) for side in ("", "live_") for name in _COUNTS),
     )
     op.create_table(
         "shifts",
