@@ -1,12 +1,13 @@
 """What `burnish.yaml`, `eval.yaml` and a pipeline's file may say."""
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
 from burnish.agent.pipeline.steps import PLACEHOLDER
 from burnish.agent.runners import AnyRunner, ChatSettings
+from burnish.agent.webhook import WebhookSettings
 from burnish.errors import suggestion
 from burnish.experiments.watching import WatchSettings
 from burnish.files.settings import Settings
@@ -40,6 +41,13 @@ class Models(Settings):
     user: ModelSpec | None = None
 
 
+class ServeSettings(Settings):
+    hosts: tuple[str, ...] = ()
+    """The names by which it may be reached, besides localhost and any IP address."""
+    system_messages: Literal["context", "ignore", "refuse"] = "context"
+    webhook: WebhookSettings | None = None
+
+
 class WorkspaceSettings(Settings):
     models: Models = Models()
     concurrency: int = Field(DEFAULT_CONCURRENCY, ge=1, le=1024)
@@ -47,6 +55,7 @@ class WorkspaceSettings(Settings):
     require_promotion: bool = False
     targets: dict[Annotated[str, Field(pattern=NAME)], AnyTarget] = Field(default_factory=dict)
     tracking: TrackingSettings = TrackingSettings()
+    serve: ServeSettings = ServeSettings()
     watch: WatchSettings = WatchSettings()
 
 

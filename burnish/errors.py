@@ -17,6 +17,10 @@ class InputError(BurnishError):
     exit_status = 2
 
 
+class NotFoundError(InputError):
+    """Nothing has the name or id that was given."""
+
+
 class RefusedError(BurnishError):
     """A change was refused, such as a promotion without evidence."""
 

@@ -16,7 +16,7 @@ from burnish.agent.runners import AgentRunner, Surroundings, build_runner
 from burnish.agent.scripts import SandboxLimits, ScriptTests
 from burnish.agent.testing import ScriptRunner
 from burnish.config import NAME, EvalSettings, PipelineSettings, SearchSettings, WorkspaceSettings, stand_in
-from burnish.errors import InputError, suggestion
+from burnish.errors import InputError, NotFoundError, suggestion
 from burnish.experiments.pipeline import PipelineSubject, pipeline_subject
 from burnish.experiments.subject import Subject
 from burnish.experiments.targets import ChoiceSubject, ScriptSubject
@@ -162,7 +162,7 @@ class Wiring:
         if name not in paths:
             folders = ", ".join(str(self.root / Path(folder).expanduser()) for folder in settings.skill_dirs)
             known = {*self.names()} - {name}
-            raise InputError(f"There is no skill '{name}' in {folders}. {suggestion(name, known)}")
+            raise NotFoundError(f"There is no skill '{name}' in {folders}. {suggestion(name, known)}")
         return VersionedSkill(name, paths[name], versions, require_promotion=settings.require_promotion, draft=draft)
 
     def _build(self, name: str, folder: Path) -> Subject:

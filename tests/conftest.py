@@ -1,15 +1,20 @@
 import json
 import os
+import re
 import shutil
 import signal
+import socket
 import sys
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+import uvicorn
 
 import burnish
 from burnish.cli import main
+from burnish.web.app import create_app
 from tests import world
 from tests.server import ModelServer
 
@@ -23,7 +28,9 @@ def pytest_runtest_setup(item):
 def own_environment(monkeypatch):
     """No test may reach a developer's own servers, or use their keys."""
     for name in list(os.environ):
-        if name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL")) or name == "MLFLOW_TRACKING_URI":
+        if name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL")) or re.fullmatch(
+            "MLFLOW_TRACKING_URI|BURNISH_.*_TOKEN", name
+        ):
             monkeypatch.delenv(name)
     monkeypatch.delenv("UV_RUN_RECURSION_DEPTH", raising=False)
     monkeypatch.setattr("burnish.traces.tracker.BACKGROUND_SECONDS", 86_400)
@@ -100,3 +107,21 @@ def cli(capsys, monkeypatch, tmp_path):
 def sandbox():
     if not shutil.which("bwrap") and not os.getenv("CI"):
         pytest.skip("needs bubblewrap: sudo apt-get install bubblewrap")
+
+
+@pytest.fixture
+def serve():
+    """Starts the console and the gateway for a workspace, on a port of their own, and returns the address."""
+    running = []
+
+    def serve(workspace, host="127.0.0.1"):
+        listening = socket.create_server(("127.0.0.1", 0))
+        server = uvicorn.Server(uvicorn.Config(create_app(workspace, host), log_level="warning"))
+        running.append((server, thread := threading.Thread(target=server.run, args=([listening],))))
+        thread.start()
+        return f"http://127.0.0.1:{listening.getsockname()[1]}"
+
+    yield serve
+    for server, thread in running:
+        server.should_exit = True
+        thread.join()

@@ -86,8 +86,8 @@ def new_trace_id() -> str:
 def result_of(trace: Trace) -> Shipped | Held:
     last = trace.attempts[-1]
     if trace.reason:
-        return Held(trace.reason, last.verdict, trace.attempts, trace.id)
-    return Shipped(last.draft.output, last.verdict, trace.attempts, trace.id)
+        return Held(trace.reason, last.verdict, trace.attempts, trace.id, usage=trace.usage)
+    return Shipped(last.draft.output, last.verdict, trace.attempts, trace.id, usage=trace.usage)
 
 
 def stop_if_misconfigured(operation: Operation, case: Case) -> None:

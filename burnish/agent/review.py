@@ -11,8 +11,8 @@ _STATES: dict[str, ReviewState] = {"approve": "approved", "edit": "edited", "rej
 
 
 def find_review(traces: Traces, trace_id: str) -> Review:
-    if found := traces.reviews(trace_id=trace_id):
-        return found[0]
+    if found := traces.review(trace_id):
+        return found
     raise InputError(f"No held output has the id '{trace_id}'. `burnish review` lists those that wait.")
 
 

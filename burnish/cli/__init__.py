@@ -21,6 +21,7 @@ from burnish.cli import (
     operating,
     reviewing,
     running,
+    serving,
     starting,
     tracking,
 )
@@ -33,7 +34,7 @@ for command in (
     *(starting.demo, starting.init, running.run, running.score, evolving.eval, evolving.evolve),
     *(comparing.compare, calibrating.calibrate, operating.status, operating.plan, running.resume),
     *(changes.promote, changes.rollback, changes.history, changes.diff, changes.export),
-    *(growing.failures, growing.learn, growing.watch),
+    *(growing.failures, growing.learn, growing.watch, serving.serve),
     *(running.traces, evolving.retire, evolving.resplit, tracking.ui, tracking.sync),
 ):
     app.command()(command)

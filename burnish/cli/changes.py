@@ -1,6 +1,5 @@
 """Change control: `promote`, `rollback`, `history`, `diff` and `export`."""
 
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,7 +10,7 @@ from burnish.errors import InputError
 
 if TYPE_CHECKING:
     from burnish.cli.terminal import Terminal
-    from burnish.ledger.versions import Change, Version
+    from burnish.ledger.versions import Version
 
 Run = Annotated[str | None, typer.Option(metavar="R", help="The id of a run. The default is the latest.")]
 
@@ -75,24 +74,15 @@ def show_live(terminal: Terminal, live: Version) -> None:
 
 def history(skill: Skill, where: Where = HERE, as_json: Json = False) -> None:
     """List each change of the live version."""
+    from burnish.pages.figures import moment
+
     workspace, terminal = enter(where, as_json)
     changes, live = workspace.history(skill), workspace.live(skill)
     if as_json:
         return terminal.json({"skill": skill, "version": live.number, "changes": changes})
-    rows = [
-        [time.strftime("%Y-%m-%d %H:%M", time.localtime(c.at)), c.action, str(c.version), c.actor, _grounds(c)]
-        for c in changes
-    ]
+    rows = [[moment(c.at), c.action, str(c.version), c.actor, c.grounds] for c in changes]
     terminal.table(["when", "action", "version", "by", "grounds"], rows)
     return show_live(terminal, live)
-
-
-def _grounds(change: Change) -> str:
-    test = change.evidence["test"] if change.evidence else {}
-    gain = f"{test['live']:.2f} -> {test['candidate']:.2f} on {test['n']} sealed cases" if test.get("n") else ""
-    gain += f", {test['generated']} of them model-generated" if test.get("generated") else ""
-    run = f"run {change.run}" if change.evidence else ""
-    return "; ".join(filter(None, ["proven" if change.proven else "unproven", gain, run, change.reason]))
 
 
 def diff(

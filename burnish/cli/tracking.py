@@ -1,7 +1,6 @@
 """`sync` and `ui`: the workspace in MLflow."""
 
 import os
-import re
 from typing import Annotated
 
 import typer
@@ -29,11 +28,9 @@ def ui(
     pages = tracker.sync()["runs"]
     if run and run not in pages:
         raise InputError(f"There is no run '{run}'. {suggestion(run, list(pages)[-10:])}")
-    page = pages[run] if run else next(reversed(pages.values()), "")
-    remote = tracker.uri.startswith(("http://", "https://"))
-    site = re.sub("://[^/]*@", "://", tracker.uri.rstrip("/")) if remote else f"http://127.0.0.1:{port}"
-    server = None if remote else tracker.viewer(port)
-    terminal.result({"url": f"{site}/{page}"}, f"Open {site}/{page}")
+    url = tracker.link(run=run or next(reversed(pages), ""), port=port)
+    server = None if tracker.is_remote else tracker.viewer(port)
+    terminal.result({"url": url}, f"Open {url}")
     if server:
         terminal.note("MLflow takes a few seconds to start. Press Ctrl-C to stop it.")
         os.dup2(2, 1)

@@ -69,6 +69,8 @@ def show_report(terminal: Terminal, report: Report | RubricReport) -> None:
     terminal.say(f"  Run          {report.run}")
     if report.candidate_path:
         terminal.say(f"  Candidate    {report.candidate_path}")
+    if isinstance(report, Report) and report.report_path:
+        terminal.say(f"  Report       {report.report_path}")
 
 
 def show_frontier(terminal: Terminal, report: Report) -> None:

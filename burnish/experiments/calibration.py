@@ -1,5 +1,6 @@
 """How far the judge can be trusted, and where its threshold should stand."""
 
+import time
 import uuid
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -11,12 +12,13 @@ import numpy as np
 
 from burnish.agent.batch import in_order
 from burnish.errors import InputError, suggestion
+from burnish.experiments.diagnosis import checks_of
 from burnish.experiments.labels import Label, Rows, blind_spot, read_labels, review_labels
 from burnish.experiments.subject import Subject
 from burnish.judges import Judge
 from burnish.judges.verdicts import decide
 from burnish.models import Budget, Operation
-from burnish.records import Event, Progress, Usage, Verdict, digest
+from burnish.records import Event, Progress, Usage, Verdict, digest, from_json
 from burnish.stats.agreement import Confusion, Costs, Estimate, expected_cost, length_bias
 
 FEWEST_OF_A_KIND = 5
@@ -66,6 +68,14 @@ class Calibration:
     pass_rate: PassRate | None
     warnings: tuple[str, ...]
     usage: dict[str, Usage]
+
+
+@dataclass(frozen=True)
+class Calibrated:
+    calibration: Calibration
+    at: float
+    outdated: bool
+    """The checks or the judge's model have changed since."""
 
 
 def labels_for(subject: Subject, rows: Rows | None) -> tuple[list[Label], Judge]:
@@ -130,7 +140,7 @@ def calibrate(
         warnings.append(
             f"A threshold takes {FEWEST_OF_A_KIND} good and {FEWEST_OF_A_KIND} bad drafts in each half of the labels."
         )
-    return Calibration(
+    calibration = Calibration(
         subject.name,
         len(labels),
         accuracies.pop(""),
@@ -140,6 +150,19 @@ def calibrate(
         tuple(warnings),
         operation.usage,
     )
+    kept = {"calibration": calibration, "at": time.time(), "checks": checks_of(subject)}
+    subject.ledger.exports.set_mark(calibration_key(subject.name), kept)
+    return calibration
+
+
+def calibration_key(skill: str) -> str:
+    return f"calibration/{skill}"
+
+
+def last_calibration(subject: Subject) -> Calibrated | None:
+    if not (kept := subject.ledger.exports.mark(calibration_key(subject.name))):
+        return None
+    return Calibrated(from_json(Calibration, kept["calibration"]), kept["at"], kept["checks"] != checks_of(subject))
 
 
 def _judge_all(

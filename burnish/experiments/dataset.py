@@ -11,7 +11,8 @@ from burnish.experiments.subject import Subject, case_files
 from burnish.files.cases import read_cases
 from burnish.ledger import Ledger
 from burnish.ledger.splits import SplitTable
-from burnish.records import Case, Edit, Rollout, Split, Trace
+from burnish.records import Case, Edit, Finding, Rollout, Split, Trace, Verdict
+from burnish.records.drafts import RECORDED
 from burnish.skills.pipeline import related
 
 RECENT_TRACES = 1000
@@ -64,7 +65,7 @@ def build_dataset(subject: Subject, own: Sequence[Case], version: int, *, store:
     apart = {case.key for case in pinned}
     listed = [case for case in own if case.key not in apart]
     # What a pipeline's step was given may come from a request that is sealed for the pipeline.
-    traces = [t for t in subject.ledger.traces.latest(subject.name, RECENT_TRACES) if not t.is_step]
+    traces = [t for t in recent_traces(subject.ledger, subject.name, RECENT_TRACES) if not t.is_step]
     traces = [trace for trace in traces if trace.case.key not in apart]
     seen = [_as_case(trace, by_input.get(trace.case.key)) for trace in traces]
     table, generation = _placed(subject.ledger, subject.name, listed, seen, subject.cases_path, store=store)
@@ -87,6 +88,23 @@ def build_dataset(subject: Subject, own: Sequence[Case], version: int, *, store:
     own_sealed = sum(case.origin == "file" for case in test)
     test = test[:own_sealed] + test[own_sealed:][::-1][: max(0, SEALED_TOP_UP - own_sealed)]
     return Dataset(train, val, test, tuple(pinned), tuple(failures.values())[:MOST_FAILURES], generation)
+
+
+def recent_traces(ledger: Ledger, skill: str, limit: int) -> list[Trace]:
+    """Newest first. A first draft that passed fails after all if its user complained of it."""
+    complaints = {opinion.trace: opinion.comment for opinion in ledger.feedback.complaints(skill, limit)}
+
+    def heard(trace: Trace) -> Trace:
+        first, *later = trace.attempts
+        if trace.id not in complaints or not first.verdict.passed:
+            return trace
+        said = f"The user rated it bad. {complaints[trace.id]}".strip()
+        finding = Finding(0, said, dimension=RECORDED, check="feedback", weight=0, blocking=True)
+        return replace(
+            trace, attempts=(replace(first, verdict=Verdict("fail", 0, (*first.verdict.findings, finding))), *later)
+        )
+
+    return list(map(heard, ledger.traces.latest(skill, limit)))
 
 
 def live_since(ledger: Ledger, skill: str) -> float:

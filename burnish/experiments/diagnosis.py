@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from burnish.agent.batch import in_order
-from burnish.experiments.dataset import production_case, splits_of
+from burnish.experiments.dataset import production_case, recent_traces, splits_of
 from burnish.experiments.runs import Listener
 from burnish.experiments.subject import Subject
 from burnish.judges import Judge
@@ -122,7 +122,7 @@ def causes_of(ledger: Ledger, folder: Path, traces: Sequence[Trace]) -> tuple[Ca
 
 
 def diagnose(ledger: Ledger, root: Path, skill: str, limit: int, judged: int, usage: dict[str, Usage]) -> Diagnosis:
-    traces = ledger.traces.latest(skill, limit)
+    traces = recent_traces(ledger, skill, limit)
     failed = [trace for trace in traces if trace.failure]
     unmeasured = sum(trace.attempts[0].verdict.status == "unmeasured" and not trace.failure for trace in traces)
     return Diagnosis(

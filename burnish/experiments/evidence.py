@@ -71,7 +71,11 @@ def write_bundle(evidence: Evidence, path: Path) -> None:
     """The checksum catches damage and stray edits. It is no signature: take bundles only from people you trust."""
     # The reflector's diagnosis may quote production traces, and no guard has read it.
     edits = tuple(replace(edit, reason="") if edit.source == "reflector" else edit for edit in evidence.report.edits)
-    payload = to_json(replace(evidence, report=replace(evidence.report, candidate_path=None, edits=edits, frontier=())))
+    payload = to_json(
+        replace(
+            evidence, report=replace(evidence.report, candidate_path=None, report_path=None, edits=edits, frontier=())
+        )
+    )
     bundle = {"burnish_bundle": FORMAT, "checksum": digest(payload), **payload}
     write_atomically(path, json.dumps(bundle, indent=2, ensure_ascii=False).encode() + b"\n")
 

@@ -24,7 +24,9 @@ from burnish.experiments.runs import (
     sealed_evaluator,
     search_evaluator,
 )
+from burnish.experiments.samples import SAMPLES, samples_of
 from burnish.experiments.stages import check_terms, choose, sealed_test
+from burnish.experiments.story import SEARCHED_IN, report_page
 from burnish.experiments.subject import Subject, by_role
 from burnish.files.atomic import write_atomically
 from burnish.models import Operation
@@ -33,12 +35,17 @@ from burnish.optimizers.frontier import Standing
 from burnish.records import (
     Candidate,
     Case,
+    Event,
     Notice,
     Progress,
+    RoundEnded,
     Usage,
     digest,
     from_json,
 )
+
+SAMPLING_SECONDS = 2
+"""How often a search shows its table to the console."""
 
 
 def dry_run(subject: Subject, request: Request) -> Forecast:
@@ -72,10 +79,12 @@ def retest(
         if plan.fingerprint.live != digest(subject.skill.live().content):
             raise RefusedError(f"The live skill has changed since run {stored.id}. Start a new run.")
         options = replace(plan.options, max_tokens=request.max_tokens, max_cost=request.max_cost)
-        return _begin(subject, options, listener, replace(choice, rollouts=0, failed=()), name)
+        return _begin(subject, options, listener, replace(choice, rollouts=0, failed=()), name, stored.id)
 
 
-def _begin(subject: Subject, options: Options, listener: Listener, choice: Choice | None, name: str | None) -> Report:
+def _begin(
+    subject: Subject, options: Options, listener: Listener, choice: Choice | None, name: str | None, earlier: str = ""
+) -> Report:
     live, cases = subject.skill.live(), subject.file_cases()
     subject.guards.check_seed(subject.seed(live).components)
     _check_cases(subject, build_dataset(subject, cases, live.number, store=False), options)
@@ -86,6 +95,8 @@ def _begin(subject: Subject, options: Options, listener: Listener, choice: Choic
     run = _Run(subject, name, plan, replace(build_dataset(subject, cases, live.number), setbacks=remembered), listener)
     run.prepare(searching=choice is None, proving=choice.candidate if choice else None)
     subject.ledger.runs.add(name, subject.name, plan, run.data, choice)
+    if earlier:
+        subject.ledger.runs.attach(name, SEARCHED_IN, subject.ledger.runs.attachment(earlier, SEARCHED_IN) or earlier)
     return run.finish(choice)
 
 
@@ -169,25 +180,41 @@ class _Run:
             self._listener(Notice(f"{count} edits that failed in earlier runs are avoided. --forget tries them again."))
 
     def finish(self, choice: Choice | None) -> Report:
-        runs = self.subject.ledger.runs
+        runs, page = self.subject.ledger.runs, self.subject.state_folder / "reports" / f"{self.name}.html"
         try:
             if choice is None:
                 choice = self._search()
                 runs.update(self.name, choice=choice)
-            report = self._prove(choice)
+            report = replace(self._prove(choice), report_path=str(page))
         except (BurnishError, KeyboardInterrupt) as error:
             runs.update(self.name, status="stopped")
             if isinstance(error, StoppedError | KeyboardInterrupt):
                 error.add_note(f"Nothing is lost. Go on with: burnish evolve {self.subject.name} --resume")
             raise
         runs.update(self.name, status="finished", report=report)
+        stored = find_run(self.subject.ledger, self.name)
+        write_atomically(page, report_page(self.subject.ledger, self.subject.skill, stored).encode(errors="replace"))
         return report
 
     def _search(self) -> Choice:
         subject, data, options = self.subject, self.data, self.options
         evaluator = search_evaluator(subject, self._operation, options.budget, self._listener)
         problem = problem_of(subject, data, subject.seed(self._version), options)
-        return choose(self._optimizer, problem, evaluator, self._record, self._reserve, self._live)
+        sampled_at = 0.0
+
+        def sample(drafts_of: set[str]) -> None:
+            subject.ledger.runs.attach(self.name, SAMPLES, samples_of(evaluator, data, self._live.id, drafts_of))
+
+        def record(event: Event) -> None:
+            nonlocal sampled_at
+            self._record(event)
+            if isinstance(event, RoundEnded) and time.monotonic() > sampled_at + SAMPLING_SECONDS:
+                sample(set())
+                sampled_at = time.monotonic()
+
+        choice = choose(self._optimizer, problem, evaluator, record, self._reserve, self._live)
+        sample({self._live.id, *(standing.candidate.id for standing in choice.frontier)})
+        return choice
 
     def _prove(self, choice: Choice) -> Report:
         subject, data = self.subject, self.data

@@ -74,7 +74,7 @@ def review_labels(ledger: Ledger, skill: str) -> list[Label]:
     People see few of the drafts that pass, and none of the failures that a retry replaced. So each label stands for
     its share of the first drafts that got the same verdict.
     """
-    decided = [r for r in ledger.traces.reviews(skill=skill) if r.state != "pending" and r.trace.last_draft]
+    decided = [r for r in ledger.traces.reviews(skill=skill, pending=False) if r.trace.last_draft]
     seen, ends = Counter(review.trace.reason for review in decided), ledger.traces.reasons(skill)
     firsts, passing = ledger.traces.first_verdicts(skill), (None, "borderline", "split_vote")
     every: dict[str | None, float] = {

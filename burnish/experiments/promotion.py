@@ -104,14 +104,16 @@ def _approve_candidate(subject: Subject, evidence: Evidence, order: Order) -> Ap
     saved = candidate_path(subject, report.run)
     if saved.exists() and saved.read_bytes() != content:
         raise RefusedError(f"{saved} was edited after it was scored. Delete it to promote what was scored.")
-    objection = _objection(subject, evidence, live, elsewhere=order.bundle is not None)
+    objection = objection_to(subject, evidence, live, elsewhere=order.bundle is not None)
+    objection = objection or subject.side_effect(subject.skill.parse(content).components)
     if objection and not order.force:
         raise RefusedError(f"{objection} To promote it unproven, pass --force --reason TEXT.")
     record = {"outcome": report.outcome, "test": report.test, "edits": report.edits, "objection": objection}
     return Approved(content, live, objection is None, report.run, record)
 
 
-def _objection(subject: Subject, evidence: Evidence, live: Version, *, elsewhere: bool) -> str | None:
+def objection_to(subject: Subject, evidence: Evidence, live: Version, *, elsewhere: bool = False) -> str | None:
+    """Why the evidence does not hold. No model is called."""
     report = evidence.report
     if report.outcome != "improved":
         return f"Run {report.run} ended {report.outcome.replace('_', ' ')}. {report.reason}"
@@ -123,4 +125,4 @@ def _objection(subject: Subject, evidence: Evidence, live: Version, *, elsewhere
     proposed = subject.skill.parse(evidence.content.encode()).components
     if refusal := subject.guards.refusal(subject.seed(live).components, proposed, subject.judge.wording):
         return f"This workspace's guards refuse the candidate: {refusal}."
-    return subject.side_effect(proposed)
+    return None

@@ -36,10 +36,10 @@ def _measured(subject: Subject, step: str, retries: int) -> Measured:
             f"Version {version} of '{subject.name}' has no judged request{where}. Send some with `burnish run`."
         )
     reviews: Counter[Reviewed] = Counter()
-    for review in ledger.traces.reviews(skill=subject.name):
+    for review in ledger.traces.reviews(skill=subject.name, pending=False):
         trace, within = review.trace, review.trace.within if step else None
         at = counts.get(within.version if within else trace.version)
-        judged = review.state != "pending" and trace.reason not in ("unmeasured", "sources")
+        judged = trace.reason not in ("unmeasured", "sources")
         if at and judged and (within is None or within.step == step):
             among = at[min(len(trace.attempts), len(at)) - 1]
             reviews[Reviewed(among, trace.attempts[-1].verdict.passed, review.state == "approved")] += 1

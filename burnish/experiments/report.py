@@ -124,3 +124,4 @@ class Report:
     models: dict[str, str]
     seconds: float
     frontier: tuple[Finalist, ...] = ()
+    report_path: str | None = None

@@ -5,8 +5,11 @@ from pathlib import Path
 from burnish.ledger.calls import Calls
 from burnish.ledger.canaries import Canaries
 from burnish.ledger.database import Database
+from burnish.ledger.deliveries import Deliveries
 from burnish.ledger.exports import Exports
+from burnish.ledger.feedback import Feedback
 from burnish.ledger.imports import Imports
+from burnish.ledger.queue import ReviewQueue
 from burnish.ledger.requests import Requests
 from burnish.ledger.runs import Runs
 from burnish.ledger.shifts import Shifts
@@ -21,7 +24,9 @@ class Ledger:
         self.database = Database(path)
         self.calls = Calls(self.database)
         self.canaries = Canaries(self.database)
+        self.deliveries = Deliveries(self.database)
         self.exports = Exports(self.database)
+        self.feedback = Feedback(self.database)
         self.imports = Imports(self.database)
         self.requests = Requests(self.database)
         self.runs = Runs(self.database)
@@ -29,4 +34,5 @@ class Ledger:
         self.splits = Splits(self.database)
         self.tallies = Tallies(self.database)
         self.traces = Traces(self.database)
+        self.queue = ReviewQueue(self.database, self.traces)
         self.versions = Versions(self.database)

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import delete, func, insert, select, update
 
 from burnish.ledger.database import Database
 from burnish.ledger.schema import calls
@@ -49,6 +49,10 @@ class Calls:
     def of(self, operation: str) -> list[Call]:
         rows = self._database.rows(select(calls).where(calls.c.operation == operation).order_by(calls.c.number))
         return [Call(row.place, row.role, row.model, from_json(Usage, row.usage), row.reply) for row in rows]
+
+    def last_at(self, operation: str) -> float | None:
+        found: float | None = self._database.rows(select(func.max(calls.c.at)).filter_by(operation=operation))[0][0]
+        return found
 
     def acted(self, operation: str) -> bool:
         return bool(self._database.rows(select(calls.c.number).filter_by(operation=operation, place=ACTED)))

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, delete, insert, select, update
+from sqlalchemy import ColumnElement, Text, delete, insert, select, type_coerce, update
 
 from burnish.ledger.database import Database
 from burnish.ledger.schema import attachments, events, runs
@@ -14,6 +14,7 @@ RunStatus = Literal["running", "stopped", "finished"]
 RunKind = Literal["evolution", "comparison", "arm"]
 """An `arm` run is one optimizer with one seed, within a comparison."""
 StoredEvent = CandidateJudged | RoundEnded
+_IMPROVED = '"outcome":"improved"'
 _KINDS: dict[str, type[StoredEvent]] = {"CandidateJudged": CandidateJudged, "RoundEnded": RoundEnded}
 
 
@@ -71,6 +72,15 @@ class Runs:
     def all(self, skill: str) -> list[StoredRun]:
         """Of every kind, newest first."""
         return self._select(runs.c.skill == skill)
+
+    def latest(self, offset: int, limit: int) -> list[StoredRun]:
+        """Every skill's evolutions and comparisons, newest first."""
+        page = select(runs.c.id).where(runs.c.kind != "arm").order_by(runs.c.started_at.desc())
+        return self._select(runs.c.id.in_(page.offset(offset).limit(limit)))
+
+    def proven(self) -> list[StoredRun]:
+        """Every skill's that ended `improved`, newest first."""
+        return self._select((runs.c.kind == "evolution") & type_coerce(runs.c.report, Text).contains(_IMPROVED))
 
     def within(self, comparison: str) -> list[StoredRun]:
         """Oldest first."""

@@ -17,12 +17,13 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     UniqueConstraint,
+    text,
 )
 
 from burnish.ledger.redaction import redact, redact_json
 from burnish.records import to_json
 
-REVISION = "2"
+REVISION = "3"
 
 
 class Prose(TypeDecorator[str]):
@@ -49,6 +50,8 @@ class Document(TypeDecorator[Any]):
 
 
 metadata = MetaData()
+GATED = text("status != 'imported'")
+"""A query must say it in these very words for SQLite to use the index."""
 
 identity = Table("identity", metadata, Column("id", Text, primary_key=True))
 
@@ -84,7 +87,8 @@ traces = Table(
     Column("digest", Text),  # of an imported one's record, which changes while its conversation goes on
     Column("judged_by", Text),  # the digest of the checks that judged an imported one
     Index("ix_traces_skill", "skill", "number"),
-    Index("ix_traces_task", "skill", "version", "task", "first_verdict"),
+    Index("ix_traces_version", "skill", "version", "number"),
+    Index("ix_traces_gated", "skill", "number", sqlite_where=GATED, postgresql_where=GATED),
 )
 
 # Counted as each trace is stored, so that `status` never reads them all.
@@ -119,6 +123,28 @@ reviews = Table(
     Column("pipeline_version", Integer),
     Index("ix_reviews_queue", "skill", "state", "version", "queued_at"),
     Index("ix_reviews_pipeline", "pipeline", "state", "pipeline_version", "queued_at"),
+    Index("ix_reviews_order", "state", "queued_at"),
+    Index("ix_reviews_decided", "decided_at"),
+)
+
+feedback = Table(
+    "feedback",
+    metadata,
+    Column("trace", Text, primary_key=True),
+    Column("skill", Text, nullable=False),
+    Column("good", Boolean, nullable=False),
+    Column("comment", Prose, nullable=False),
+    Column("at", Double, nullable=False),
+    Index("ix_feedback_skill", "skill", "good", "at"),
+)
+
+# Held requests whose callers are to be told by webhook how they ended.
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("trace", Text, primary_key=True),
+    Column("tries", Integer, nullable=False),
+    Column("due_at", Double, nullable=False),
 )
 
 # Stored before a pipeline's first step, so that a request outlives a crash.

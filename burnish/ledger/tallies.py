@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, bindparam, case, delete, func, select, text
 
 from burnish.ledger.database import Database
-from burnish.ledger.schema import reviews, tallies, traces
-from burnish.records import Trace, Usage
+from burnish.ledger.schema import GATED, reviews, tallies, traces
+from burnish.records import Trace, Usage, Verdict
 
 DAY = 86_400
 WHOLE = ""
+DIMENSION = "/"
+"""Before a dimension's name, where it stands in place of a check's."""
 
 # SQLAlchemy compiles its own upsert anew for each request. This form is the same in SQLite and PostgreSQL.
 _COUNT = text(
@@ -61,7 +63,7 @@ def _rows(trace: Trace) -> Iterator[dict[str, Any]]:
     """A step counts under its skill and under its pipeline. A whole request adds only how it went."""
     verdicts = [] if trace.reason == "sources" else [attempt.verdict for attempt in trace.attempts]
     used, owners = sum(trace.usage.values(), Usage()), [(trace.skill, trace.version, "")]
-    marks = [{f.check: "u" if f.score is None else "p" if f.passed else "f" for f in v.findings} for v in verdicts]
+    marks = list(map(_marks, verdicts))
     if (within := trace.within) and within.step:
         owners.append((within.pipeline, within.version, within.step))
     elif within:
@@ -79,6 +81,16 @@ def _rows(trace: Trace) -> Iterator[dict[str, Any]]:
         for check, course in courses.items():
             tokens, cost = (used.tokens, used.cost) if check == WHOLE else (0, None)
             yield shared | {"check": check, "course": course, "traces": 1, "tokens": tokens, "cost": cost}
+
+
+def _marks(verdict: Verdict) -> dict[str, str]:
+    """A dimension has the worst mark of its checks."""
+    marks: dict[str, str] = {}
+    for finding in verdict.findings:
+        marks[finding.check] = mark = "u" if finding.score is None else "p" if finding.passed else "f"
+        name = DIMENSION + finding.dimension
+        marks[name] = max(mark, marks.get(name, "p"), key="puf".index)
+    return marks
 
 
 class Tallies:
@@ -109,14 +121,15 @@ class Tallies:
 
     def recent(self, skill: str, limit: int) -> list[Recent]:
         """The gate's latest requests, newest first."""
-        query = select(*traces.c[Recent._fields]).where(traces.c.skill == skill, traces.c.status != "imported")
+        query = select(*traces.c[Recent._fields]).where(traces.c.skill == skill, GATED)
         return [Recent._make(row) for row in self._database.rows(query.order_by(traces.c.number.desc()).limit(limit))]
 
-    def repeats(self, skill: str, version: int) -> Counter[tuple[int, int]]:
-        """How many tasks had so many first drafts pass, of so many. Those asked once are left out."""
-        passes = func.sum(case((traces.c.first_verdict == "pass", 1), else_=0)).label("passes")
-        own = traces.c.skill == skill, traces.c.version == version, traces.c.first_verdict.in_(["pass", "fail"])
-        each = select(passes, func.count().label("tries")).where(*own).group_by(traces.c.task).having(func.count() > 1)
-        tasks = each.subquery()
+    def repeats(self, skill: str, version: int, limit: int) -> Counter[tuple[int, int]]:
+        """Among the version's latest requests, how many tasks had so many first drafts pass, of so many."""
+        own = select(*traces.c["task", "first_verdict"]).filter_by(skill=skill, version=version)
+        latest = own.order_by(traces.c.number.desc()).limit(limit).subquery()
+        passes = func.sum(case((latest.c.first_verdict == "pass", 1), else_=0)).label("passes")
+        each = select(passes, func.count().label("tries")).where(latest.c.first_verdict.in_(["pass", "fail"]))
+        tasks = each.group_by(latest.c.task).subquery()
         rows = self._database.rows(select(tasks, func.count()).group_by(*tasks.c))
         return Counter({(row.passes, row.tries): row[-1] for row in rows})

@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -9,7 +10,7 @@ from sqlalchemy import ColumnElement, Row, func, insert, select, update
 
 from burnish.ledger.actors import actor_name
 from burnish.ledger.database import Database
-from burnish.ledger.schema import reviews, traces
+from burnish.ledger.schema import GATED, reviews, traces
 from burnish.ledger.tallies import count
 from burnish.records import Trace, digest, from_json
 
@@ -17,7 +18,6 @@ ReviewState = Literal["pending", "approved", "edited", "rejected", "rerun"]
 """`rerun` closes a pipeline's step that wrote no draft, and was run again."""
 _INSERT = insert(traces)
 _ENQUEUE = insert(reviews)
-_GATED = traces.c.status != "imported"
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Traces:
 
     def after(self, skill: str, number: int, limit: int) -> list[tuple[int, Trace]]:
         """The gate's, in the order stored, each with the number to go on from."""
-        query = select(traces).where(traces.c.skill == skill, traces.c.number > number, _GATED)
+        query = select(traces).where(traces.c.skill == skill, traces.c.number > number, GATED)
         return [
             (row.number, trace_of(row)) for row in self._database.rows(query.order_by(traces.c.number).limit(limit))
         ]
@@ -71,12 +71,12 @@ class Traces:
 
     def _count(self, column: ColumnElement[str], *which: ColumnElement[bool]) -> Counter[str | None]:
         rows = self._database.rows(
-            select(column.label("kind"), func.count().label("n")).where(_GATED, *which).group_by(column)
+            select(column.label("kind"), func.count().label("n")).where(GATED, *which).group_by(column)
         )
         return Counter({row.kind: row.n for row in rows})
 
     def reviews(
-        self, *, skill: str | None = None, trace_id: str | None = None, pending: bool = False, limit: int | None = None
+        self, *, skill: str | None = None, among: Collection[str] | None = None, pending: bool | None = None
     ) -> list[Review]:
         """Oldest first."""
         query = select(traces, *reviews.c["state", "output", "reviewer", "note", "decided_at"]).join(
@@ -84,14 +84,17 @@ class Traces:
         )
         if skill is not None:
             query = query.where((reviews.c.skill == skill) | (reviews.c.pipeline == skill))
-        if trace_id is not None:
-            query = query.where(traces.c.id == trace_id)
-        if pending:
-            query = query.where(reviews.c.state == "pending")
+        if among is not None:
+            query = query.where(reviews.c.trace.in_(among))
+        if pending is not None:
+            query = query.where(reviews.c.state == "pending" if pending else reviews.c.state != "pending")
         return [
             Review(trace_of(row), row.state, row.output, row.reviewer, row.note, row.decided_at)
-            for row in self._database.rows(query.order_by(traces.c.number).limit(limit))
+            for row in self._database.rows(query.order_by(traces.c.number))
         ]
+
+    def review(self, trace_id: str) -> Review | None:
+        return next(iter(self.reviews(among=[trace_id])), None)
 
     def decide(self, trace_id: str, state: ReviewState, output: str | None, reviewer: str, note: str) -> bool:
         """False when someone else decided first."""

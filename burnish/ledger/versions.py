@@ -61,6 +61,14 @@ class Change:
         """Whether it made its version the live one."""
         return self.action not in _ASIDE
 
+    @property
+    def grounds(self) -> str:
+        test = self.evidence["test"] if self.evidence else {}
+        gain = f"{test['live']:.2f} -> {test['candidate']:.2f} on {test['n']} sealed cases" if test.get("n") else ""
+        gain += f", {test['generated']} of them model-generated" if test.get("generated") else ""
+        run = f"run {self.run}" if self.evidence else ""
+        return "; ".join(filter(None, ["proven" if self.proven else "unproven", gain, run, self.reason]))
+
 
 class Versions:
     def __init__(self, database: Database) -> None:

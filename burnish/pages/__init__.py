@@ -1,9 +1,13 @@
-"""HTML pages. Each is one file that loads nothing, and whatever a template is given stays text."""
+"""HTML pages. None loads anything from another host, and whatever a template is given stays text."""
 
-from functools import cache
+from datetime import date
+from functools import cache, partial
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 
-from burnish.pages import figures
+from burnish.pages import figures, marks
+from burnish.pages.axes import Axis
+from burnish.records.codec import as_text
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -21,4 +25,11 @@ def environment() -> Environment:
         loader=PackageLoader(__name__), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     made.filters |= {name: getattr(figures, name) for name in figures.__all__}
+    made.filters |= {"in_draft": marks.in_draft, "in_source": marks.in_source, "as_text": as_text, "day": _day}
+    made.filters["part"] = partial(quote, safe="")
+    made.globals["covering"] = Axis.covering
     return made
+
+
+def _day(iso: str) -> int:
+    return date.fromisoformat(iso).toordinal()

@@ -1,11 +1,25 @@
 """Numbers as a person reads them, alike on a page and in the terminal. What is unknown never reads as 0."""
 
+import time
 from collections.abc import Mapping
 
 from burnish.records import Usage
 from burnish.stats import Interval
 
-__all__ = ["amount", "duration", "money", "number", "percent", "signed", "signed_span", "span", "spend"]
+__all__ = [
+    "ago",
+    "amount",
+    "compact",
+    "duration",
+    "moment",
+    "money",
+    "number",
+    "percent",
+    "signed",
+    "signed_span",
+    "span",
+    "spend",
+]
 
 
 def number(value: float | None) -> str:
@@ -37,7 +51,7 @@ def amount(value: float) -> str:
 def money(cost: float | None, unknown: str = "unknown") -> str:
     if cost is None:
         return unknown
-    return "free" if not cost else "under $0.0001" if cost < 0.00005 else f"${cost:.4f}"
+    return "free" if not cost else "under $0.0001" if cost < 0.00005 else f"${cost:,.{4 if cost < 10 else 2}f}"
 
 
 def duration(seconds: float) -> str:
@@ -52,3 +66,22 @@ def spend(usage: Mapping[str, Usage]) -> str:
     total = sum(usage.values(), Usage())
     roles = ", ".join(f"{role} {used.tokens:,}" for role, used in usage.items())
     return f"{total.calls:,} calls, {total.tokens:,} tokens ({roles}), {money(total.cost, 'cost unknown')}"
+
+
+def compact(count: float | None) -> str:
+    if count is None:
+        return "-"
+    size, suffix = next((unit for unit in ((1e9, "B"), (1e6, "M"), (1e3, "k")) if count >= 10 * unit[0]), (1, ""))
+    return f"{count / size:,.0f}{suffix}"
+
+
+def moment(at: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(at))
+
+
+def ago(at: float) -> str:
+    seconds = time.time() - at
+    size, name = next(
+        (unit for unit in ((86_400, "days"), (3600, "h"), (60, "min")) if seconds >= 2 * unit[0]), (1, "s")
+    )
+    return f"{max(0, seconds) // size:,.0f} {name} ago"

@@ -176,6 +176,8 @@ class Shipped:
     attempts: tuple[Attempt, ...]
     trace_id: str = ""
     status: Literal["shipped"] = "shipped"
+    usage: dict[str, Usage] = field(default_factory=dict, compare=False)
+    """By role."""
 
 
 @dataclass(frozen=True)
@@ -189,6 +191,7 @@ class Held:
     status: Literal["held"] = "held"
     step: str | None = None
     """Where a pipeline waits."""
+    usage: dict[str, Usage] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True)

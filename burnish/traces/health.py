@@ -9,12 +9,13 @@ from statistics import fmean
 
 from burnish.ledger import Ledger
 from burnish.ledger.canaries import Canary
-from burnish.ledger.tallies import DAY, WHOLE, Queue, Tally
+from burnish.ledger.tallies import DAY, DIMENSION, WHOLE, Queue, Tally
 from burnish.skills.pipeline import members_of
 from burnish.stats.intervals import all_pass
 from burnish.traces.alarms import RECENT, UNMEASURED_WINDOW, Alarm, alarms_for, unmeasured
 
 MOST_K = 10
+REPEATS_WINDOW = 10_000
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Period(Rates):
     tokens: int
     cost: float | None
     checks: dict[str, Rates]
+    dimensions: dict[str, Rates]
+    """A draft counts as rejected in one if any of its checks there failed."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,7 @@ def health_of(ledger: Ledger, skill: str, days: int) -> Health:
     latest = recent[0].version if recent else 0
     versions = {n: _span(by_version[n], [queues[n]] if n in queues else []) for n in sorted(by_version)}
     totals = {number: rejections(own) for number, own in by_version.items()}
-    chances, tasks = _pass_hat_k(ledger.tallies.repeats(skill, latest), *totals.get(latest, (0, 0)))
+    chances, tasks = _pass_hat_k(ledger.tallies.repeats(skill, latest, REPEATS_WINDOW))
     before = next((n for n in reversed(served) if n != latest and n in versions), None)
     return Health(
         **vars(_span(rows, queues.values())),
@@ -122,11 +125,8 @@ def _alarms_of_steps(ledger: Ledger, pipeline: str) -> list[Alarm]:
     return [alarm for skill in members for alarm in unmeasured(skill, ledger.tallies.recent(skill, UNMEASURED_WINDOW))]
 
 
-def _pass_hat_k(repeats: Counter[tuple[int, int]], failed: int, measured: int) -> tuple[list[float], int]:
+def _pass_hat_k(every: Counter[tuple[int, int]]) -> tuple[list[float], int]:
     """A few tasks that come often, such as a health check, must not speak for the rest."""
-    passes = measured - failed - sum(passed * tasks for (passed, _), tasks in repeats.items())
-    lone = measured - sum(tries * tasks for (_, tries), tasks in repeats.items())
-    every = repeats + Counter({(1, 1): passes, (0, 1): lone - passes})
     for most in range(MOST_K if every else 0, 0, -1):
         enough = Counter({counts: tasks for counts, tasks in every.items() if counts[1] >= most})
         if 2 * enough.total() >= every.total():
@@ -174,7 +174,9 @@ def _rates(rows: Sequence[Tally]) -> Rates:
 
 
 def _period(rows: Sequence[Tally]) -> Period:
-    checks = _grouped(rows, lambda row: ".".join(filter(None, (row.step, row.check))))
+    dimensions = _grouped((row for row in rows if row.check.startswith(DIMENSION)), lambda row: row.check[1:])
+    named = (row for row in rows if not row.check.startswith(DIMENSION))
+    checks = _grouped(named, lambda row: ".".join(filter(None, (row.step, row.check))))
     paid = [row for row in rows if row.check == WHOLE and row.status != "imported"]
     rates, costs = _rates(checks.pop(WHOLE, [])), [row.cost for row in paid]
     if steps := [row for row in paid if row.step]:
@@ -184,6 +186,7 @@ def _period(rows: Sequence[Tally]) -> Period:
         tokens=sum(row.tokens for row in paid),
         cost=None if None in costs or not costs else sum(filter(None, costs)),
         checks={name: _rates(own) for name, own in sorted(checks.items())},
+        dimensions={name: _rates(own) for name, own in sorted(dimensions.items())},
     )
 
 

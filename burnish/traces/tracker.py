@@ -24,6 +24,8 @@ from burnish.ledger import Ledger
 from burnish.ledger.redaction import redact
 
 BACKGROUND_SECONDS = 60
+VIEWER_PORT = 5050
+PAGES = "mlflow/pages"
 TRACES_WHILE_WAITING = 200
 _log = logging.getLogger("burnish")
 
@@ -38,6 +40,7 @@ class TrackingSettings(Settings):
 class Tracker:
     def __init__(self, ledger: Ledger, settings: TrackingSettings) -> None:
         self.enabled = settings.enabled
+        self.lives_on = False
         self._ledger = ledger
         self._settings = settings
         self._scheduled = threading.Lock()
@@ -45,6 +48,16 @@ class Tracker:
     @property
     def uri(self) -> str:
         return os.getenv("MLFLOW_TRACKING_URI") or local_uri(self._ledger.database.path.parent)
+
+    @property
+    def is_remote(self) -> bool:
+        return self.uri.startswith(("http://", "https://"))
+
+    def link(self, *, run: str = "", skill: str = "", port: int = VIEWER_PORT) -> str:
+        """To MLflow's page of a run or a skill, or to its front page while it has none."""
+        site = re.sub("://[^/]*@", "://", self.uri.rstrip("/")) if self.is_remote else f"http://127.0.0.1:{port}"
+        pages = self._ledger.exports.mark(PAGES) if run or skill else {}
+        return f"{site}/{pages.get('runs', {}).get(run) or pages.get('skills', {}).get(skill, '')}"
 
     def sync(self, most_traces: int | None = None, *, background: bool = False) -> dict[str, Any]:
         """Export all that MLflow lacks. Returns the counts, and the page of each run."""
@@ -75,6 +88,13 @@ class Tracker:
                 self.sync(None if background else TRACES_WHILE_WAITING, background=background)
         except BurnishError as error:
             _log.warning(error)
+
+    def after_change(self) -> None:
+        """A server's pages do not wait for MLflow. A command does, since its process is about to end."""
+        if self.lives_on:
+            threading.Thread(target=self.follow, daemon=True).start()
+        else:
+            self.follow()
 
     def soon(self) -> None:
         """Follow within a minute, if this process lives that long. Otherwise the next export catches up."""

@@ -4,9 +4,10 @@ from burnish.workspace.changes import Changes
 from burnish.workspace.experiments import Experiments
 from burnish.workspace.growing import Growing
 from burnish.workspace.serving import Requests
+from burnish.workspace.viewing import Viewing
 
 
-class Workspace(Requests, Experiments, Changes, Growing):
+class Workspace(Requests, Experiments, Changes, Growing, Viewing):
     """A folder with a `burnish.yaml`. One instance serves any number of threads.
 
     >>> workspace = Workspace(".")  # doctest: +SKIP

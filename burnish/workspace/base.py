@@ -29,7 +29,9 @@ class Base:
         self._wiring = Wiring(self.root, clock)
         settings = self._wiring.settings()
         self._ledger = self._wiring.ledger
-        self._threads = ThreadPoolExecutor(4 * settings.concurrency, "burnish")
+        self.capacity = 4 * settings.concurrency
+        """How many requests `arun` serves at once. More wait their turn."""
+        self._threads = ThreadPoolExecutor(self.capacity, "burnish")
         self.tracker = Tracker(self._ledger, settings.tracking)
 
     def settings(self) -> WorkspaceSettings:

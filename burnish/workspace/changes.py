@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from burnish.errors import RefusedError
 from burnish.experiments import promotion
 from burnish.experiments.branching import Branch, commit_to_branch
 from burnish.experiments.changes import Difference, difference
@@ -27,7 +28,7 @@ class Changes(Base):
         """By default the canary, or else the candidate of the skill's latest finished run."""
         order = _order(run, bundle, hand_edit, force, reason, by)
         version = promotion.promote(self._wiring.subject(skill), order)
-        self.tracker.follow()
+        self.tracker.after_change()
         return version
 
     def start_canary(self, skill: str, share: float, run: str | None = None, **options: Any) -> Canary:
@@ -45,9 +46,14 @@ class Changes(Base):
         """Commit the candidate on a new git branch, with its evidence. `options` are those of `promote`."""
         return commit_to_branch(self._wiring.subject(skill), _order(run, **options))
 
-    def rollback(self, skill: str, to: int | None = None, *, reason: str = "", by: str = "") -> Version:
+    def rollback(
+        self, skill: str, to: int | None = None, *, reason: str = "", by: str = "", over: int | None = None
+    ) -> Version:
+        """With `over`, it is refused unless that version is still the live one."""
+        if over is not None and (live := self.live(skill).number) != over:
+            raise RefusedError(f"Someone else has made version {live} of '{skill}' the live one. See its history.")
         version = self._wiring.skill(skill).roll_back(to, actor=by, reason=reason)
-        self.tracker.follow()
+        self.tracker.after_change()
         return version
 
     def live(self, skill: str) -> Version:

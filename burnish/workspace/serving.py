@@ -7,13 +7,16 @@ from typing import Any
 from burnish.agent.batch import in_order, stoppable
 from burnish.agent.gate import Serving
 from burnish.agent.pipeline.serving import PipelineGate, request_of
+from burnish.agent.results import Result, result_for, take_feedback
 from burnish.agent.review import Decision, decide, find_review
-from burnish.errors import InputError
+from burnish.agent.webhook import WebhookSettings, deliver_due
+from burnish.errors import InputError, NotFoundError
 from burnish.experiments.labels import Rows
 from burnish.experiments.measurement import score_outputs
 from burnish.experiments.planning import Outlook, plan
 from burnish.experiments.rates import measured_steps
 from burnish.files.cases import CaseLike, as_case, as_cases, output_rows
+from burnish.ledger.feedback import Opinion
 from burnish.ledger.requests import PipelineRequest
 from burnish.ledger.traces import Review
 from burnish.records import Case, Held, Shipped, Trace, Verdict
@@ -42,7 +45,7 @@ class Requests(Base):
 
     def trace(self, trace_id: str) -> Trace:
         if (found := self._ledger.traces.get(trace_id)) is None:
-            raise InputError(f"No trace has the id '{trace_id}'.")
+            raise NotFoundError(f"No trace has the id '{trace_id}'.")
         return found
 
     def traces(self, skill: str, limit: int = 20) -> list[Trace]:
@@ -51,7 +54,9 @@ class Requests(Base):
 
     def reviews(self, skill: str | None = None, *, pending: bool = True) -> list[Review]:
         """Held outputs and sampled shipped ones, oldest first."""
-        return self._ledger.traces.reviews(skill=None if skill is None else self._traced(skill), pending=pending)
+        return self._ledger.traces.reviews(
+            skill=None if skill is None else self._traced(skill), pending=pending or None
+        )
 
     def review(self, trace_id: str) -> Review:
         return find_review(self._ledger.traces, trace_id)
@@ -60,6 +65,45 @@ class Requests(Base):
         self, trace_id: str, decision: Decision, output: str | None = None, *, note: str = "", by: str = ""
     ) -> Review:
         return decide(self._ledger.traces, trace_id, decision, output, by, note)
+
+    def result(self, trace_id: str) -> Result:
+        """How a request ended, with its output if that shipped or a person released it."""
+        return result_for(self._ledger, trace_id)
+
+    def feedback(self, trace_id: str, good: bool, comment: str = "") -> Opinion:
+        """A user's word on an output. A complaint is evidence for the next search."""
+        return take_feedback(self._ledger, trace_id, good, comment)
+
+    def notify_later(self, trace_id: str) -> None:
+        """Have `deliver` send this held request's result, once it has one."""
+        self._ledger.deliveries.add(trace_id)
+
+    def deliver(self, webhook: WebhookSettings) -> int:
+        return deliver_due(self._ledger, webhook)
+
+    def served(self) -> list[str]:
+        """The skills, prompts and pipelines that have checks."""
+        targets = self.settings().targets
+        names = [*self.skills(), *(name for name, target in targets.items() if target.kind == "prompt")]
+        return sorted(
+            {*self.pipelines(), *(name for name in names if (self.root / "evals" / name / "eval.yaml").exists())}
+        )
+
+    def check_health(self) -> None:
+        self.settings()
+        self._ledger.database.id  # noqa: B018
+
+    def warm_up(self, skill: str) -> None:
+        """Load and reach its models now, so that its first request does not wait for that."""
+        self._wiring.subject(skill).gate()
+
+    def is_own_text(self, skill: str, text: str) -> bool:
+        """Whether that is all that some version of the skill says."""
+        target, wanted = self._wiring.subject(skill).skill, text.strip().encode()
+        ending = (
+            v.content for v in (target.live(), *target.versions.all(skill)) if v.content.rstrip().endswith(wanted)
+        )
+        return any(content.removeprefix(target.parse(content).head).strip() == wanted for content in ending)
 
     def unfinished(self) -> list[PipelineRequest]:
         """The pipelines' requests that were interrupted, or are running now."""

@@ -31,6 +31,20 @@ def request_of(trace_id: str) -> str:
     return trace_id.partition("-")[0]
 
 
+def latest_try(ledger: Ledger, request: str, at: int) -> tuple[str, Trace | None, Review | None]:
+    """The id, trace and review of the step at that position. One that was run again has a new id."""
+    for again in count():
+        name = f"{request}-{at + 1}" + (f".{again}" if again else "")
+        if (review := ledger.traces.review(name)) is None or review.state != "rerun":
+            break
+    return name, ledger.traces.get(name), review
+
+
+def ends_request(review: Review | None) -> bool:
+    """The steps after a spot check have already built on the draft that it corrects."""
+    return bool(review and (review.state == "rejected" or (review.state, review.trace.status) == ("edited", "shipped")))
+
+
 @dataclass(frozen=True)
 class PipelineGate:
     skill: VersionedSkill
@@ -60,15 +74,12 @@ class PipelineGate:
             raise RefusedError(f"The steps of '{self.skill.name}' have changed since this request. Run it anew.")
 
         def advance(at: int, outputs: list[str]) -> tuple[Trace, Review | None]:
-            for again in count():
-                name = f"{request.id}-{at + 1}" + (f".{again}" if again else "")
-                if (trace := self.ledger.traces.get(name)) is None:
-                    break
-                if trace.reason == "unmeasured" and not (trace.last_draft or self.ledger.calls.acted(name)):
-                    self.ledger.traces.decide(name, "rerun", None, "", "")
-                review = next(iter(self.ledger.traces.reviews(trace_id=name)), None)
-                if review is None or review.state != "rerun":
-                    return trace, review
+            name, trace, review = latest_try(self.ledger, request.id, at)
+            if trace and trace.reason == "unmeasured" and not (trace.last_draft or self.ledger.calls.acted(name)):
+                self.ledger.traces.decide(name, "rerun", None, "", "")
+                name, trace, review = latest_try(self.ledger, request.id, at)
+            if trace:
+                return trace, review
             cut = Verdict.unmeasured("runner", _CUT_SHORT) if self.ledger.calls.acted(name) else None
             return self._run(request, outputs, Operation(name, self.ledger.calls, resume=True), cut), None
 
@@ -105,16 +116,16 @@ class PipelineGate:
         for at, step in enumerate(self.pipeline.steps):
             trace, review = advance(at, outputs)
             traces.append(trace)
-            result = replace(result_of(trace), attempts=tuple(tried for done in traces for tried in done.attempts))
-            # The steps after a spot check have already built on the draft that it corrects.
-            if review and (review.state == "rejected" or (review.state == "edited" and trace.status == "shipped")):
+            attempts = tuple(tried for done in traces for tried in done.attempts)
+            result = replace(result_of(trace), attempts=attempts, usage=total_by_role(done.usage for done in traces))
+            if review and ends_request(review):
                 raise RefusedError(f"{review.reviewer} {review.state} the step '{step.name}', which ends this request.")
             if isinstance(result, Held) and not (review and review.output):
                 self._sum_up(request, traces)
                 return replace(result, step=step.name)
             outputs.append(review.output if review and review.output else trace.last_draft)
         self._sum_up(request, traces)
-        return Shipped(outputs[-1], result.verdict, result.attempts, request.id)
+        return Shipped(outputs[-1], result.verdict, result.attempts, request.id, usage=result.usage)
 
     def _sum_up(self, request: PipelineRequest, traces: list[Trace]) -> None:
         """At its first ending: the first drafts, as a rollout would have them, and the last if it took retries."""

@@ -1,10 +1,7 @@
 """A comparison's files: the HTML report, and its tables as CSV."""
 
-import csv
-import io
 import os
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from os import PathLike
 from pathlib import Path
@@ -13,11 +10,11 @@ from burnish.errors import InputError
 from burnish.experiments.comparison.results import Comparison, ScoreCell
 from burnish.experiments.comparison.summary import Record
 from burnish.files.atomic import write_atomically
+from burnish.files.tables import as_csv
 from burnish.pages import render
 from burnish.pages.axes import Axis
 from burnish.records import Usage
 
-_FORMULA = re.compile(r"[\t\r\n]|\s*[-+=@－＋＝＠]")
 _OWN = ("test", "pass_rate", "measured", "total", "length", "demos", "candidate")
 _SEARCH = ("validation", "rollouts", "seconds", "resumed", "refused")
 
@@ -45,14 +42,14 @@ class Outputs:
         report = self.report or state_folder / "reports" / f"{comparison.run}.html"
         _write(report, page_of(comparison))
         if self.csv:
-            _write(self.csv, _as_csv(list(_results(comparison))))
+            _write(self.csv, as_csv(list(_results(comparison))))
         if self.scores_csv:
             rows = [{"arm": run.optimizer, "seed": run.seed, **vars(cell)} for run, cell in record.score_table()]
-            _write(self.scores_csv, _as_csv(rows, ["arm", "seed", *(field.name for field in fields(ScoreCell))]))
+            _write(self.scores_csv, as_csv(rows, ["arm", "seed", *(field.name for field in fields(ScoreCell))]))
         return replace(comparison, report_path=str(report))
 
 
-def page_of(comparison: Comparison) -> str:
+def page_of(comparison: Comparison, **around: object) -> str:
     arms = comparison.arms.values()
     runs = [run for arm in arms for run in arm.runs]
     scores = [
@@ -67,6 +64,7 @@ def page_of(comparison: Comparison) -> str:
         differences=Axis.covering([0, *(end for arm in arms if arm.difference for end in arm.difference.interval)]),
         tokens=Axis.covering([0, *(run.spent.tokens for run in runs)], 1),
         rollouts=Axis.covering([0, comparison.budget], 1),
+        **around,
     )
 
 
@@ -82,19 +80,6 @@ def _results(comparison: Comparison) -> Iterator[dict[str, object]]:
                 **{f"tokens_{role}": run.usage.get(role, Usage()).tokens for role in comparison.roles},
             }
     yield {"arm": "live", **{column: getattr(comparison.live, column) for column in _OWN}}
-
-
-def _as_csv(rows: Sequence[Mapping[str, object]], columns: Sequence[str] = ()) -> str:
-    """None is an empty cell."""
-    text = io.StringIO()
-    writer = csv.DictWriter(text, columns or list(rows[0]))
-    writer.writeheader()
-    writer.writerows({column: _inert(value) for column, value in row.items()} for row in rows)
-    return text.getvalue()
-
-
-def _inert(value: object) -> object:
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
 def _write(path: Path, text: str) -> None:

@@ -10,7 +10,7 @@ import yaml
 
 from burnish.agent.choosing import SkillChooser
 from burnish.errors import InputError
-from burnish.experiments.dataset import splits_of
+from burnish.experiments.dataset import recent_traces, splits_of
 from burnish.experiments.learning.asking import Author, UnusableError
 from burnish.experiments.learning.drafting import Drafting
 from burnish.experiments.learning.tasks import conversations
@@ -82,7 +82,7 @@ class Teacher:
         folder, live = self._folder(skill.name), skill.live()
         document = (None if live.content else skill.draft()) or skill.parse(live.content)
         text = document.with_components(document.components).decode("utf-8-sig")
-        traces = self.ledger.traces.latest(skill.name, RECENT_TRACES)
+        traces = recent_traces(self.ledger, skill.name, RECENT_TRACES)
         files, made = self._eval(folder, self._drafting(skill.name, traces, [text]), text)
         return Lesson("eval", skill.name, conversations(traces), "", made, _write(files))
 

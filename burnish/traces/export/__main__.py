@@ -9,7 +9,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from burnish.ledger import Ledger
-from burnish.traces.tracker import TrackingSettings
+from burnish.traces.tracker import PAGES, TrackingSettings
 
 
 def export(ledger: Ledger, order: dict[str, Any]) -> dict[str, Any]:
@@ -29,6 +29,8 @@ def export(ledger: Ledger, order: dict[str, Any]) -> dict[str, Any]:
     exported = [(run, export_run(place, run)) for run, place in runs]
     # The last page is the one that `burnish ui` opens, so it is never a child's.
     pages = {run.id: page for run, page in sorted(exported, key=lambda pair: pair[0].parent is None)}
+    skills = {place.skill: f"#/experiments/{place.experiment}" for place in places}
+    ledger.exports.set_mark(PAGES, {"runs": pages, "skills": skills})
     settings = TrackingSettings(**order["settings"])
     traces = sum(export_traces(place, settings, order["most_traces"]) for place in places)
     return {"runs": pages, "traces": traces, "warnings": warnings}

@@ -1,0 +1,50 @@
+"""What a caller may have of a request, once the gate and any reviewer have spoken. Reading it runs nothing."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from burnish.agent.pipeline.serving import ends_request, latest_try, request_of
+from burnish.errors import NotFoundError, RefusedError
+from burnish.ledger import Ledger
+from burnish.ledger.feedback import Opinion
+from burnish.ledger.traces import Review
+from burnish.records import Trace
+
+Standing = Literal["shipped", "pending", "approved", "edited", "rejected"]
+
+
+@dataclass(frozen=True)
+class Result:
+    trace_id: str
+    skill: str
+    status: Standing
+    output: str | None
+    """None unless it shipped or a person released it."""
+
+
+def result_for(ledger: Ledger, trace_id: str) -> Result:
+    """For any step of a pipeline, the whole request's."""
+    if (trace := ledger.traces.get(trace_id)) is None or trace.status == "imported":
+        raise NotFoundError(f"No request has the id '{trace_id}'.")
+    if (request := ledger.requests.get(request_of(trace_id))) is None:
+        return Result(trace_id, trace.skill, *_standing(trace, ledger.traces.review(trace_id)))
+    statuses: list[Standing] = []
+    for at in range(len(request.steps)):
+        _, step, review = latest_try(ledger, request.id, at)
+        status, output = _standing(step, review)
+        if output is None or ends_request(review):
+            return Result(trace_id, request.pipeline, "rejected" if ends_request(review) else status, None)
+        statuses.append(status)
+    return Result(trace_id, request.pipeline, max(statuses, key=("shipped", "approved", "edited").index), output)
+
+
+def take_feedback(ledger: Ledger, trace_id: str, good: bool, comment: str) -> Opinion:
+    if (result := result_for(ledger, trace_id)).output is None:
+        raise RefusedError(f"'{trace_id}' has released no output to give feedback on.")
+    return ledger.feedback.put(request_of(trace_id), result.skill, good, comment.strip())
+
+
+def _standing(trace: Trace | None, review: Review | None) -> tuple[Standing, str | None]:
+    if review and review.state in ("approved", "edited", "rejected"):
+        return review.state, review.output
+    return ("shipped", trace.last_draft) if trace and trace.status == "shipped" else ("pending", None)
