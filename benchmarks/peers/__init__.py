@@ -1,4 +1,4 @@
-"""Google ADK and DeepEval, each in a virtual environment of its own, and the stand-in judge that they call."""
+"""Google ADK, DeepEval and the LiteLLM proxy, each in a virtual environment of its own, and a stand-in judge."""
 
 import argparse
 import json
@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 PINS = {
     "adk": ["google-adk[eval]==2.17.1", "litellm==1.109.5", "openai==3.77.0", "rouge-score==0.1.2", "nltk==3.10.4"],
+    "litellm": ["litellm[proxy]==1.116.0"],
     "deepeval": ["deepeval==4.3.1", "openai==3.77.0"],
 }
 OFFLINE = {

@@ -34,7 +34,8 @@ def family_of(judged: Sequence[CandidateJudged]) -> list[tuple[int, Kin]]:
             parent = parent if parent in family else parents.get(parent or "")
             if parent is None or parent in family:
                 break
-        parent = parent if parent in family else next(iter(family), None)
+        # A leader that lasted less than a round is not on record, and came from the one before it.
+        parent = parent if parent in family else next(reversed(family), None)
         had, has = family[parent].judged.candidate.edits if parent else (), event.candidate.edits
         kin = Kin(event, parent, _without(has, had), _without(had, has))
         if event.fate in ("rejected", "refused") and parent:
