@@ -112,6 +112,51 @@ def test_the_script_has_its_neighbours_the_installed_packages_threads_and_files(
     assert bench.run(source, body) == PASSED
 
 
+def test_the_script_sees_the_arguments_variables_input_and_folder_that_the_test_set(bench):
+    source = """
+        import os, sys
+        def main(): return sys.argv[1:], os.getenv("UNIT"), os.path.basename(os.getcwd()), sys.stdin.read()
+        def names(): return list(os.environ)
+        if __name__ == "__main__": print(*main())
+    """
+    body = """
+        import io
+        (tmp_path / "sub").mkdir()
+        with monkeypatch.context() as patch:
+            patch.setattr("sys.argv", ["clean.py", "-n"])
+            patch.setattr("sys.stdin", io.StringIO("typed"))
+            patch.setenv("UNIT", "cm")
+            patch.chdir(tmp_path / "sub")
+            assert clean.main() == (["-n"], "cm", "sub", "typed")
+            assert clean.main()[3] == ""
+            assert script("-p", stdin="piped").stdout == "['-p'] cm sub piped\\n"
+        assert clean.main() == ([], None, tmp_path.name, "")
+        assert not [name for name in clean.names() if "PYTEST" in name]
+    """
+    assert bench.run(source, body) == PASSED
+
+
+def test_the_script_can_read_any_temporary_file_of_the_test(bench):
+    bench.write("""
+        import pathlib, tempfile, clean
+        def test_one(tmp_path, tmp_path_factory):
+            assert not list(tmp_path.iterdir())
+            for folder in (tmp_path_factory.mktemp("data"), pathlib.Path(tempfile.mkdtemp())):
+                (folder / "in").write_text("5")
+                assert clean.f(folder / "in") == "5"
+    """)
+    assert bench.run("def f(path): return path.read_text()") == PASSED
+
+
+@pytest.mark.parametrize("use", ["clean.f(rows)", "clean.f([str(rows)])", "script(rows)"])
+def test_a_file_beside_the_tests_is_an_error_and_not_the_scripts_failure(bench, use):
+    bench.write("5", "rows.csv")
+    with pytest.raises(RunnerError, match=r"rows\.csv.*Copy it into `tmp_path`"):
+        bench.run(
+            "def f(path): open(path)", f"import pathlib\nrows = pathlib.Path(__file__).parent / 'rows.csv'\n{use}"
+        )
+
+
 def test_the_script_runs_as_a_program(bench):
     source = "import sys\nif __name__ == '__main__':\n    print(sys.argv[1:], input()); sys.exit('né')"
     body = """

@@ -186,7 +186,7 @@ class ScriptTests:
 
 def _start(job: Job) -> subprocess.Popen[bytes]:
     (order := Path(job.scratch, "job.json")).write_text(json.dumps(asdict(job)))
-    environment = {"HOME": job.scratch, "TMPDIR": job.scratch, "PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
+    environment = {"HOME": job.scratch, "TMPDIR": str(job.tmp_path), "PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
     with Path(job.scratch, "log").open("wb") as log:
         return subprocess.Popen(
             [sys.executable, "-Psu", "-c", _START, order, *confinement.package_folders(), Path(__file__).parents[3]],

@@ -4,6 +4,7 @@ The candidate can rewrite all of this, so nothing here is a defence except the l
 """
 
 import importlib.util
+import io
 import operator
 import os
 import resource
@@ -16,10 +17,13 @@ from . import wire
 
 _BUILT_IN_FIELDS = ("errno", "strerror", "filename", "code", "value", "msg", "lineno", "name")
 _objects: dict[int, Any] = {}
+_replaced: dict[str, str | None] = {}
+"""The variables that the test has set, with their values before that."""
 
 
 def main() -> None:
     roll_call, incoming, outgoing, megabytes = map(int, sys.argv[1:5])
+    del sys.argv[1:]
     for limit, most in (
         (resource.RLIMIT_AS, megabytes * 2**20),
         (resource.RLIMIT_FSIZE, wire.MOST_FILE_BYTES),
@@ -45,7 +49,8 @@ def main() -> None:
 def _answer(line: bytes) -> bytes:
     changed: dict[int, Any] = {}
     try:
-        action, arguments, keywords = wire.loads(line, _find)
+        action, arguments, keywords, surroundings = wire.loads(line, _find)
+        _adopt(surroundings)
         given = [*arguments, *keywords.values()]
         before = {at: wire.dumps(value, _refer) for at, value in enumerate(given) if type(value) in wire.MUTABLE}
         try:
@@ -58,6 +63,22 @@ def _answer(line: bytes) -> bytes:
         return b'["tuple","memory",null,["dict"]]\n'
     except BaseException as error:
         return wire.dumps(("raised", (error, _frames(error)), changed), _refer)
+
+
+def _adopt(surroundings: dict[str, Any]) -> None:
+    if "argv" in surroundings:
+        sys.argv[:] = surroundings["argv"] or sys.argv[:1]
+    if "stdin" in surroundings:
+        sys.stdin = io.StringIO(surroundings["stdin"])
+    if "folder" in surroundings:
+        os.chdir(surroundings["folder"])
+    if "variables" in surroundings:
+        for name, value in (_replaced | surroundings["variables"]).items():
+            _replaced.setdefault(name, os.getenv(name))
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
 
 
 def _frames(error: BaseException) -> list[str]:
@@ -89,7 +110,7 @@ def _find(tag: str, parts: list[Any]) -> Any:
 
 
 def _load(path: str) -> Any:
-    sys.argv = [path]
+    sys.argv[:] = [path, *sys.argv[1:]]
     sys.path[:0] = [str(Path(path).parent), wire.SKILL]
     spec = importlib.util.spec_from_file_location(Path(path).stem, path)
     assert spec and spec.loader

@@ -27,7 +27,7 @@ class Box:
     def __init__(self, job: Job, stdin: str = "") -> None:
         incoming, self._requests = os.pipe()
         self._replies, outgoing = os.pipe()
-        with Path(job.scratch, "filter").open("rb") as rules, tempfile.TemporaryFile() as said:
+        with Path(job.scratch, "filter").open("rb") as rules, tempfile.TemporaryFile(dir=job.scratch) as said:
             said.write(stdin.encode())
             said.seek(0)
             numbers = [job.roll_call, incoming, outgoing]

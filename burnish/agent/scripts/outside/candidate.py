@@ -5,8 +5,9 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path, PosixPath
 from typing import Any
 
 from burnish.agent.scripts.inside import wire
@@ -14,6 +15,7 @@ from burnish.agent.scripts.job import Job
 from burnish.agent.scripts.outside import raised
 from burnish.agent.scripts.outside.box import Box, Fault, Misuse
 from burnish.agent.scripts.outside.handles import Handle, Missing, subclass_instance, tied
+from burnish.agent.scripts.outside.surroundings import Surroundings
 from burnish.agent.scripts.outside.wording import error_text
 
 
@@ -35,6 +37,7 @@ class Candidate:
         self._box: Box | None = None
         self._known: dict[int, Any] = {}
         self._lock = threading.RLock()
+        self._surroundings = Surroundings(job)
 
     def load(self) -> None:
         if self._box or self.fault:
@@ -54,7 +57,8 @@ class Candidate:
         with self._lock, self._recording():
             if self.fault or not self._box:
                 raise Fault(self.fault)
-            line = self._box.ask(wire.dumps((action, arguments, keywords), self._refer))
+            self._refuse_hidden([*arguments, *keywords.values()])
+            line = self._box.ask(wire.dumps((action, arguments, keywords, self._surroundings.news()), self._refer))
             for stream, text in zip((sys.stdout, sys.stderr), self._box.printed(), strict=True):
                 stream.write(text)
             try:
@@ -72,7 +76,9 @@ class Candidate:
     def run(self, *arguments: object, stdin: str = "") -> subprocess.CompletedProcess[str]:
         words = [os.fsdecode(word) if isinstance(word, bytes) else str(word) for word in arguments]
         with self._lock, self._recording(), closing(Box(self.job, stdin)) as box:
-            status = box.run(wire.dumps(("program", [self._path, *words], {}), self._refer))
+            self._refuse_hidden(words)
+            request: tuple[Any, ...] = "program", [self._path, *words], {}, self._surroundings.for_program()
+            status = box.run(wire.dumps(request, self._refer))
             out, err = box.printed()
         for word in out.split():
             self._note_path(word)
@@ -96,6 +102,18 @@ class Candidate:
             raise
         except Misuse as misuse:
             raise self.refuse(str(misuse)) from None
+
+    def _refuse_hidden(self, given: Iterable[Any], depth: int = 1) -> None:
+        """No candidate can open a file that lies beside the tests, so a right one would fail."""
+        for value in given:
+            if type(value) in (list, tuple) and depth:
+                self._refuse_hidden(value, depth - 1)
+            path = str(value) if type(value) in (str, PosixPath) else ""
+            if path.startswith(f"{self.job.folder}/") and path not in self.named_paths and Path(path).exists():
+                raise Misuse(
+                    f"A test hands the script {Path(path).name}, which the sandbox cannot see. "
+                    "Copy it into `tmp_path` first."
+                )
 
     def _note_path(self, text: str) -> None:
         if text.startswith("/") or ".." in text:
