@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import os
+import time
 import tracemalloc
 
 import pytest
@@ -107,10 +109,16 @@ CORRECTIONS = """That's wrong.|No, I said Tuesday.|no, use metric units|Hmm, tha
 You forgot the address.|It still doesn't work|Thanks, but the total is incorrect.|I asked for three, not five
 That is way too long|Undo that|아니요, 서울 말고 부산이요.|틀렸어요. 다시 해 주세요.
 그게 아니라 내일이요|주소가 빠졌잖아요
-제가 원한 건 이게 아니에요"""
+제가 원한 건 이게 아니에요|**That's wrong**|Didn't work|Too long.|That's not it
+Nope, still the same error|The date is wrong|Actually, it's Paris, not Lyon|You didn't run the tests
+That's wrong, can you redo it?|Wrong. Why did you say 4?"""
 OTHERS = """No, thanks|no problem|No worries, that's right.|What's wrong with my code?|Is that wrong?|No.
 Sorry, my mistake, that's wrong of me|Reply to "you forgot my order"|Translate: That's wrong.|It's not right now
 Nothing else, thanks|Wrong turns are common in mazes, why?
+You missed nothing, great job|You didn't do anything wrong|No, don't think so, thanks|It's false advertising, can I sue?
+That was too long ago|This is wrong?|It is not right to lie|Incorrect password. What does that error mean?
+The same error handling fits here
+Thanks! I asked you to be brief and you were|살이 빠졌어요 식단 추천해줘|Not working today, so plan a walk
 아니요, 괜찮아요.|제가 틀렸네요|뭐가 잘못됐어요?|감사합니다"""
 
 
@@ -134,6 +142,10 @@ PAIR = [user("Hi; you"), agent("Hello")]
         ("a.csv", '\ufeffChat log\r\n\r\nSession ID;Role;Content\r\n7;User;"Hi; you"\r\n;;\r\n7;AI;Hello\r\n'),
         ("a.csv", "chat_id,sender,text,time\n7,bot,Hello,2026-01-02 10:00:05\n7,human,Hi; you,2026-01-02 10:00:00\n"),
         ("a.tsv", "Prompt\tResponse\nHi; you\tHello"),
+        ("a.csv", "Customer Message,Agent Reply\nHi; you,Hello\n"),
+        ("a.csv", "Transcript\n\nrole,content\nuser,Hi; you\nassistant,Hello\n"),
+        ("a.csv", "ticket_id,turn,role,text,date\n7,2,bot,Hello,2026-01-02\n7,1,user,Hi; you,2026-01-02\n"),
+        ("a.csv", "chat_id,turn,role,text,time\n7,1,user,Hi; you,2026-01-02 10:00\n7,2,bot,Hello,\n"),
         ("a.csv", "user,question,answer\nann,Hi; you,Hello\n"),
         ("a.csv", 'id,messages\n1,"' + json.dumps(PAIR).replace('"', '""') + '"\n'),
         ("a.csv", f',messages\n0,"{PAIR}"\n'),
@@ -150,6 +162,33 @@ def test_chats_are_read_as_people_save_them(workspace, tmp_path, name, text):
     (tmp_path / name).write_bytes(text.encode())
     workspace.import_traces(tmp_path / name)
     assert [(trace.case.input, trace.last_draft) for trace in stored(workspace)] == [("Hi; you", "Hello")]
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        *("2026-01-02 9:05", "2026/1/2 9:05:00", "2026. 1. 2. 오전 9:05", "20260102090500", "Jan 2, 2026 9:05 AM"),
+        *("2 January 2026 09:05", "Fri, 02 Jan 2026 18:05:00 +0900", "2026-01-02 9:05 am UTC"),
+    ],
+)
+def test_times_are_read_as_people_save_them(workspace, tmp_path, written):
+    workspace.import_traces(save(tmp_path / "a.jsonl", {"input": "Hi", "output": "Hello", "time": written}))
+    assert stored(workspace)[0].started_at == 1_767_344_700
+
+
+@pytest.mark.parametrize("written", ["01/02/2026 9:05", "2026/13/45", 3, True])
+def test_what_is_no_certain_time_gives_the_time_of_the_import(workspace, tmp_path, written):
+    began = time.time()
+    workspace.import_traces(save(tmp_path / "a.jsonl", {"input": "Hi", "output": "Hello", "time": written}))
+    assert stored(workspace)[0].started_at >= began
+
+
+def test_a_source_that_is_no_file_is_explained(workspace, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(InputError, match="Save it to a file"):
+        workspace.import_traces(tmp_path / "pipe")
+    with pytest.raises(InputError, match="no such file"):
+        workspace.import_traces("~chats.jsonl")
 
 
 def test_rows_of_one_conversation_are_joined_across_a_folder(workspace, tmp_path):

@@ -37,6 +37,23 @@ BEGIN, END = (f"-----{word} RSA PRIVATE" + " KEY-----" for word in ("BEGIN", "EN
         (r'"{\"password\": \"', "swordfish", r'\"}"'),
         ("Your **password** is `", "Xk7m" + "P2qR9z", "`."),
         ("//registry.internal/:_auth" + "Token=", "npm" + f"_{TAIL}", " and more"),
+        ("db:\n  password: ", "swordfish", "\n  user: app"),
+        (r'{"out": "POSTGRES_PASSWORD: ', "swordfish", r'\nPORT: 5432"}'),
+        ("my password is ", "hunter2", ", thanks"),
+        ("The password for staging is ", "Xk7m" + "P2qR9z", "."),
+        ("password   = ", "hunter2", "\n"),
+        ("비번은 ", "abc123", "입니다"),
+        ("machine db login bob password ", "Xk7m" + "P2qR9z", ""),
+        ("<password>", "hunter2", "</password>"),
+        ("psql --password=", "swordfish", " -h db"),
+        ("deploy --token ", TAIL, " --yes"),
+        ("mysql -u root -p", "swordfish", " shop"),
+        ("curl -s -u admin:", "swordfish", " https://db.internal"),
+        ("Server=db;User Id=sa;Password=", "swordfish", ";Encrypt=True"),
+        ("Cookie: ", f"theme=dark; sid={TAIL}", "\nAccept: all"),
+        ('{"token": "', TAIL, '"}'),
+        ('os.environ["ACME_KEY"] = "', TAIL, '"'),
+        ("my token is ", TAIL, "."),
     ],
 )
 def test_all_of_a_secret_is_masked_and_nothing_else(before, secret, after):
@@ -54,6 +71,36 @@ def test_code_that_only_names_a_secret_is_kept():
         "API_KEY=$API_KEY\nTOKEN=${TOKEN}\nrows.sort(key=len)\nKEY = load()\nPATH=/usr/local/lib/python3/site-packages"
     )
     assert mask_leaks(code) == code
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "MODEL=claude-3-5-sonnet-20241022\nBASE=meta-llama/Llama-3-70B-Instruct\nOUT=build/2026-01-02/results/final",
+        "COMMIT=9fceb02d0ae598e95dc970b74767f19372d61af8",
+        "SORT_KEY=name PRIMARY_KEY=id HOTKEY=F5 BYPASS=1 MAX_TOKEN=100\nkey=value\nsort_key=name",
+        "sk-learn-pipeline-v2-with-gridsearch and hf_hub_download_to_local_dir2(x)",
+        'class Login:\n    password: str\n    old_password: Optional[str]\n{"password": "string"}',
+        "password: settings.db_password\npassword = sha256(raw)\npassword: ${DB_PASSWORD}\npwd: /home/app2",
+        "Hash the password with sha256, or the password argon2id made. Use --password PASSWORD or --token to log in.",
+        "docker run -u 1000:1000 app; mysql -u root -p shop; curl -u $USER:$PASS x; call 3 times; up +1.5000000001",
+    ],
+)
+def test_ordinary_text_is_kept(text):
+    assert mask_leaks(text) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("josé@corp.io, o'brien@corp.io, f'ann@corp.io'", "[email], [email], f'[email]'"),
+        ("/users?mail=ann%40corp.io&page=2", "/users?mail=[email]&page=2"),
+        ('"phone": "4155552671", call me at 07911 123456', '"phone": "[phone]", call me at [phone]'),
+        ("+1.415.555.2671", "[phone]"),
+    ],
+)
+def test_contact_details_are_masked_as_people_write_them(text, masked):
+    assert mask_leaks(text) == masked
 
 
 def test_a_doubtful_find_is_masked_but_holds_no_draft():

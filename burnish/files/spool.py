@@ -27,16 +27,16 @@ class Spool:
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
-        database.execute("CREATE TABLE spool (key TEXT, rank REAL, body BLOB)")
+        database.execute("CREATE TABLE spool (key TEXT, rank REAL, place REAL, body BLOB)")
 
-    def add(self, key: str, rank: float, value: Any) -> None:
+    def add(self, key: str, rank: float, value: Any, place: float = 0) -> None:
         key = key.encode(errors="replace").decode()  # SQLite refuses half a surrogate pair
-        self._database.execute("INSERT INTO spool VALUES (?, ?, ?)", (key, rank, pickle.dumps(value)))
+        self._database.execute("INSERT INTO spool VALUES (?, ?, ?, ?)", (key, rank, place, pickle.dumps(value)))
 
     def groups(self) -> Iterator[tuple[str, Iterator[Any]]]:
-        """Each key's values by rank, and then in the order added."""
-        self._database.execute("CREATE INDEX sorted ON spool (key, rank)")
-        rows = self._database.execute("SELECT key, body FROM spool ORDER BY key, rank, rowid")
+        """Each key's values by rank, then by place, and then in the order added."""
+        self._database.execute("CREATE INDEX sorted ON spool (key, rank, place)")
+        rows = self._database.execute("SELECT key, body FROM spool ORDER BY key, rank, place, rowid")
         for key, group in groupby(rows, itemgetter(0)):
             yield key, (pickle.loads(body) for _, body in group)
 

@@ -7,7 +7,7 @@ import json
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, islice, product
 from pathlib import Path
 from typing import Any
 
@@ -128,10 +128,10 @@ def _table(text: io.TextIOWrapper, path: Path, is_header: Callable[[list[str]], 
     csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL))
     if not (top := list(islice(text, 50))):
         return
-    tries = ((number, delimiter) for number in range(len(top)) for delimiter in ",;\t|")
-    for start, delimiter in tries:
+    # A lone word, such as Transcript, is a title unless no wider row is a header.
+    for fewest, start, delimiter in product((2, 1), range(len(top)), ",;\t|"):
         header = [name.strip() for name in next(csv.reader([top[start]], delimiter=delimiter, skipinitialspace=True))]
-        if is_header(header):
+        if sum(map(bool, header)) >= fewest and is_header(header):
             break
     else:
         raise InputError(f"{path}: no header row names the columns, such as role and content, or input and output.")

@@ -18,15 +18,28 @@ _FIELD = (
     r"(?i)(?:pass(?:word|wd|code|phrase)|secret|(?:api|access|secret|private)[_-]?key|"
     r"(?:access|api|auth|aws|bot|id|refresh|session)[_-]?token|authorization)"
 )
-_VARIABLE = r"(?:PASS(?:WORD|WD|PHRASE)?|_PWD?|SECRET|TOKEN|KEY|KEY_BASE|CREDENTIALS?|_AUTH|SALT|DSN)(?:_?\d+)?"
+_PLAIN_KEYS = ("MON", "HOT", "SORT_", "PRIMARY_", "FOREIGN_", "PARTITION_", "CACHE_", "GROUP_")
+_VARIABLE = (
+    rf"(?:(?<!BY)(?<!COM)PASS(?:WORD|WD|PHRASE)?|{''.join(f'(?<!{word})' for word in _PLAIN_KEYS)}KEY|"
+    r"_PWD?|SECRET|(?<!MAX_)TOKEN|KEY_BASE|CREDENTIALS?|_AUTH|SALT|DSN)(?:_?\d+)?"
+)
+_NOT_A_HASH = r"(?<!COMMIT)(?<!SHA)(?<!SHA256)(?<!REVISION)(?<!DIGEST)(?<!CHECKSUM)"
+_PASSWORD = r"(?i)(?:pass(?:word|wd|code|phrase)|pwd|비밀번호|비번|암호)"
+_TYPED = r"(?P<value>[!#-&(-+\--:=?-~]{5,200}[!#-&*+/-9=@-Z^-z~])"
+"""A word of ASCII, without the punctuation around it."""
+_OPTION = r"--(?:[a-z]+-)?(?:password|passwd|token|secret|api-key)"
+_LOCAL_PART = "A-Za-z0-9À-ÖØ-öø-ɏ._%+-"
 _VALUE = r"""(?:"(?P<value>[^"\n]+)"|'(?P<value2>[^'\n]+)'|(?P<value3>[^\s"']+))"""
 _KEY_LINE = r"[A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?(?: ?-{4,5})?"
 _BASE64_LINE = r"\s+(?:\d+[|→\t] ?)?[A-Za-z0-9+/=]"  # a tool may have numbered the lines
 _NO_ONE = re.compile(r"(?i)^git@|@(.+\.)?example\.(com|org|net)$|\.(example|invalid|test|png|jpe?g|gif|svg|webp)$")
 _CODE = re.compile(r"[$<{]|[A-Za-z_][\w.]*[(\[]|[A-Z][A-Z0-9]*_[A-Z0-9_]+$|https?:")
 _STAND_IN = re.compile(
-    r"(?i:true|false|null|none)$|\$[{(]|\$[A-Z_]+$|[<{].*[>}]$|\[\w+\]$|[A-Za-z_][\w.]*[(\[]['\")]?$"
+    r"(?i:true|false|null|none|value|str|string|required|optional)$|"
+    r"\$[{(]|\$[A-Z_]+$|[<{].*[>}]$|\[\w+\]$|[A-Za-z_][\w.]*[(\[]['\")]?$"
 )
+_NAME_PART = re.compile(r"(?:[A-Z]?[a-z]{1,14}|[A-Z]{1,10})\d{0,3}|\d{1,8}[A-Za-z]?")
+_EXPRESSION = re.compile(r"(?i)[a-z_.]*(?:pass|secret|\.)[a-z_.]*[,;]?$|[/~|>!&-]|(?:str|bytes|text)\w*[,;]?$")
 _REST = re.compile(r"(?:[A-Za-z0-9_-]|\.(?=[A-Za-z0-9_-]{16}))*")
 _WORD = re.compile(r"""[^\s"']*""")
 _SECRET_FIELD = re.compile(rf"{_FIELD}$|^(?:token|pwd|pass)$")
@@ -64,6 +77,22 @@ def _is_value(found: str) -> bool:
     return not _STAND_IN.match(found)
 
 
+def _is_key(found: str) -> bool:
+    """Random, and not words joined into the name of a model, a folder or a function."""
+    parts = re.split(r"[-_/.]+", found)
+    is_name = all(map(_NAME_PART.fullmatch, parts)) and sum(part.isalpha() and len(part) > 2 for part in parts) > 1
+    return looks_random(found) and not is_name
+
+
+def _is_literal(found: str) -> bool:
+    """With no quotes, what follows a password's name may as well be code."""
+    return _is_value(found) and not (_CODE.match(found) or _EXPRESSION.match(found))
+
+
+def _is_password(found: str) -> bool:
+    return _is_literal(found) and bool(re.search(r"\d", found))
+
+
 def _doubtful(pattern: str, confirm: Callable[[str], bool] = _is_value) -> _Rule:
     return _Rule("secret", pattern, confirm, certain=False)
 
@@ -72,7 +101,7 @@ _RULES = [
     _Rule(
         "secret",
         rf"{_B}(?:(?:sk|xai|gsk|hf|github_pat)[-_][A-Za-z0-9_-]{{20,}}|AIza[0-9A-Za-z_-]{{35}})",
-        looks_random,
+        _is_key,
     ),
     _Rule("secret", r"(?i)bearer (?P<value>[A-Za-z0-9._~+/-]{19,}[A-Za-z0-9_~+/-]=*)", looks_random),
     _Rule(
@@ -91,15 +120,28 @@ _RULES = [
     _doubtful(rf"{_VARIABLE}={_VALUE}"),
     _doubtful(rf"(?m)(?<![^\n])[a-z_]*(?i:{_VARIABLE})={_VALUE}", lambda found: _is_value(found) and found[-1] != ","),
     _doubtful(rf"""{_VARIABLE} = (?:"(?P<value>[^"\n]+)"|(?P<value2>[\w+/=-]+)(?![^\r\n]))""", looks_random),
-    _doubtful(r"""[A-Z][A-Z0-9_]=["']?(?P<value>[A-Za-z0-9+_-][A-Za-z0-9+/_-]{23,}=*)(?![^\s"'])""", looks_random),
+    _doubtful(
+        rf"""[A-Z][A-Z0-9_]{_NOT_A_HASH}=["']?(?P<value>[A-Za-z0-9+_-][A-Za-z0-9+/_-]{{23,}}=*)(?![^\s"'])""", _is_key
+    ),
+    _doubtful(r"""(?:(?i:token)|_KEY)["']?\]?(?: *[:=] *| is )["']?(?P<value>[A-Za-z0-9+/_-]{20,}=*)""", _is_key),
+    _doubtful(rf"""{_PASSWORD}: +(?P<value>[!#-&(-~]{{4,200}})(?![^\r\n"])""", _is_literal),
+    _doubtful(rf"""{_PASSWORD}(?: for [a-z0-9.-]+)?(?:["']? *[:=>] *| is:? |[은는] ?)["']?{_TYPED}""", _is_password),
+    _doubtful(rf"(?i)login [!-~]+ password {_TYPED}", _is_literal),
+    _doubtful(r"""(?i); ?(?:password|pwd)=(?P<value>[^\s;"']+)"""),
+    _doubtful(rf"{_OPTION}={_VALUE}"),
+    _doubtful(rf"""{_OPTION} ["']?{_TYPED}""", _is_password),
+    _doubtful(rf"mysql(?:dump|admin)? (?:[^\s;|]+ ){{0,10}}?-p{_VALUE}"),
+    _doubtful(r"""curl (?:[^\s;|]+ +){0,20}?(?:-u|--user) ["']?[^\s:"']+:(?P<value>[^\s"']+)"""),
+    _doubtful(r"""(?i)cookie: (?P<value>[a-z0-9_.-]+=[^\s"';]+(?:; ?[a-z0-9_.-]+=[^\s"';]+)*)""", looks_random),
     _doubtful(rf"""{_FIELD}["']? ?[:=] ?(?:"(?P<value>[^"\n]{{1,200}})"|'(?P<value2>[^'\n]{{1,200}})')"""),
     _doubtful(r"(?i)(?:authorization: (?:basic|token) |[?&](?:token|key|sig|signature)=)(?P<value>[\w%+/=.-]{16,})"),
     _doubtful(r"(?i)(?:secret[_-]?(?:access[_-]?)?key|token) ?[:=] ?(?P<value>[A-Za-z0-9+/_-]{20,}=*)", looks_random),
     _doubtful(r"xox[abposr]-[A-Za-z0-9-]{10,}|(?:whsec|[rs]k_test|npm)_[A-Za-z0-9]{24,}"),
     _Rule(
         "email",
-        r"(?<![A-Za-z0-9._%+-])[A-Za-z0-9._%+-]{1,64}@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*\.[A-Za-z]{2,}",
-        lambda found: not _NO_ONE.search(found),
+        rf"(?<![{_LOCAL_PART}])(?:[OoDd]')?[{_LOCAL_PART}]{{1,64}}(?:@|%40)"
+        r"[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*\.[A-Za-z]{2,}",
+        lambda found: not _NO_ONE.search(found.replace("%40", "@")),
     ),
     _Rule("national_id", rf"{_B}{_BORN}(?: ?- ?[1-8]|[1-4])\d{{6}}{_E}"),
     _Rule("national_id", rf"{_B}(?!000|666|9)\d{{3}}-(?!00)\d\d-(?!0000)\d{{4}}{_E}"),
@@ -107,6 +149,13 @@ _RULES = [
     _Rule("phone", rf"{_B}(?:01[016-9][ .-]?\d{{3,4}}[ .-]?\d{{4}}|0\d\d?[ .)-]\d{{3,4}}[ .-]\d{{4}}){_E}"),
     _Rule("phone", rf"{_B}(?:1-)?(?:\([2-9]\d\d\) ?|[2-9]\d\d[ .-])[2-9]\d\d[ .-]\d{{4}}{_E}"),
     _Rule("phone", rf"{_B}\+[1-9](?:[ ()-]{{0,2}}\d){{9,14}}{_E}"),
+    _Rule("phone", rf"{_B}\+[1-9]\d{{0,2}}(?:\.\d{{2,4}}){{3,4}}{_E}"),
+    _Rule(
+        "phone",
+        r"""(?i)(?:phone(?:[ _]?number)?|mobile|call me|text me)["']?(?: is| at| on| ?[:=])? ?["']?"""
+        rf"(?P<value>\d(?:[ -]?\d){{9,11}}){_E}",
+        certain=False,
+    ),
 ]
 
 

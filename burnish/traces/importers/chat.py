@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, product
 from typing import Any
 
 from burnish.files.spool import Spool, spooling
@@ -16,17 +16,20 @@ from burnish.traces.importers.payloads import answer_in, messages_in
 _MESSAGES = ("messages", "conversation", "conversations", "chat", "dialog", "dialogue", "turns", "transcript")
 _ROLES = ("role", "speaker", "sender", "author", "from", "역할", "화자")
 _CONTENTS = ("content", "text", "message", "body", "utterance", "value", "parts", "내용", "메시지")
+_MACHINES = ("assistant", "bot", "chatbot", "ai", "agent", "model", "llm")
 _INPUTS = (
-    *("input", "prompt", "question", "query", "request", "instruction", "userinput", "usermessage", "userprompt"),
-    *("userquery", "inputs", "inputtext", "human", "message", "user", "질문", "입력"),
+    *("input", "prompt", "question", "query", "request", "instruction", "inputs"),
+    *map("".join, product(("user", "customer", "human"), ("input", "message", "prompt", "query", "question", "text"))),
+    *("inputtext", "human", "message", "user", "질문", "입력"),
 )
 _OUTPUTS = (
-    *("output", "response", "answer", "completion", "reply", "assistantmessage", "assistantresponse", "botresponse"),
-    *("airesponse", "modeloutput", "actualoutput", "outputs", "outputtext", "assistant", "bot", "ai", "답변", "출력"),
+    *("output", "response", "answer", "completion", "reply"),
+    *map("".join, product(_MACHINES, ("message", "response", "reply", "answer", "output", "text"))),
+    *("actualoutput", "outputs", "outputtext", "assistant", "bot", "ai", "답변", "출력"),
 )
 _IDS = (
     *("conversationid", "sessionid", "threadid", "chatid", "dialogid", "dialogueid", "convid", "conversation"),
-    *("session", "thread", "chat", "대화id"),
+    *("session", "thread", "chat", "ticketid", "대화id"),
 )
 _TIMES = ("timestamp", "createdat", "created", "time", "datetime", "sentat", "startedat", "date", "ts", "시간")
 _PLACES = ("turn", "turnindex", "turnid", "messageindex", "position", "sequence", "seq")
@@ -50,7 +53,7 @@ def read(logs: Sequence[Log]) -> Found:
 class _Rows:
     def __init__(self, spool: Spool, log: Log, number: int) -> None:
         self._spool, self._unnamed = spool, f"file {number}"
-        self._rank = 0.0
+        self._at = self._place = 0.0
         ids = [str(_named(record).get("id")) for record in islice(log, 50) if isinstance(record, dict)]
         self._ids = (*_IDS, "id") if len(set(ids)) < len(ids) else _IDS  # an id that repeats is not a message's
 
@@ -83,9 +86,13 @@ class _Rows:
         )
         if not (lineage or is_message):
             return Conversation(None, _events(part))
-        with suppress(TypeError, ValueError):
-            self._rank = at or float(first_of(row, _PLACES))
-        self._spool.add(lineage or self._unnamed, self._rank if lineage else 0, part)
+        if lineage:  # a row with no time or no place follows the one before it
+            self._at = at or self._at
+            with suppress(TypeError, ValueError):
+                self._place = float(first_of(row, _PLACES))
+            self._spool.add(lineage, self._at, part, self._place)
+        else:
+            self._spool.add(self._unnamed, 0, part)
         return None
 
 

@@ -118,8 +118,9 @@ class _Store:
     def flush(self) -> None:
         batch, self._batch, self._chars = self._batch, {}, 0
         stored, traces, revisions = self._imports.digests(batch.keys()), [], {}
+        pruned = self._imports.pruned(batch.keys() - stored.keys())
         for trace_id, (request, skill) in batch.items():
-            if trace_id not in stored or request.supersedes(stored[trace_id]):
+            if request.supersedes(stored[trace_id]) if trace_id in stored else trace_id not in pruned:
                 trace, masked = request.trace(skill)
                 traces.append(trace)
                 revisions[trace_id] = request.revision

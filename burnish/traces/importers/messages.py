@@ -1,9 +1,11 @@
 """Chat messages and times, in the many forms that logs give them."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
@@ -20,6 +22,12 @@ ROLES = {
 }
 _MEDIA = ("image", "audio", "file", "document", "blob", "uri", "video")
 _YEAR_3000 = 32_503_680_000
+_PACKED = re.compile(r"(20\d{6})(\d{6})?")
+_DISPLAYED = re.compile(
+    r"(?P<day>\d{4}[-/.] ?\d\d?[-/.] ?\d\d?\.?|[A-Za-z]{3,9} \d\d?,? \d{4}|\d\d?[ -][A-Za-z]{3,9}[ -]\d{4})"
+    r"(?:,?[ T](?:(?P<before>오전|오후) )?(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)?"
+    r"(?:\s?(?P<after>[AaPp][Mm]))? ?(?P<zone>Z|[+-]\d\d:?\d\d)?)?"
+)
 
 
 @lru_cache(maxsize=4096)
@@ -41,20 +49,41 @@ def parsed(value: Any) -> Any:
 
 
 def moment(value: Any) -> float | None:
-    """From ISO 8601, which is UTC unless it says, or a count of seconds or their thousandths down to nanoseconds."""
+    """From a date, which is UTC unless it says, or a count of seconds or their thousandths down to nanoseconds."""
     try:
         seconds = float(value)
     except TypeError, OverflowError:
         return None
     except ValueError:
-        try:
-            when = datetime.fromisoformat(value.strip().removesuffix(" UTC").replace("/", "-"))
-        except ValueError:
-            return None
-        seconds = when.replace(tzinfo=when.tzinfo or UTC).timestamp()
+        return _written(value.strip().removesuffix(" UTC"))
     if 30_000 < seconds < 80_000:  # a spreadsheet's days since 1900
         return round((seconds - 25_569) * 86_400, 3)
-    return next((seconds / unit for unit in (1, 1e3, 1e6, 1e9) if 0 < seconds / unit < _YEAR_3000), None)
+    if packed := _PACKED.fullmatch(str(value)):
+        return _written("T".join(filter(None, packed.groups())))
+    if seconds < 80_000:  # a duration, or a place in a list
+        return None
+    return next((seconds / unit for unit in (1, 1e3, 1e6, 1e9) if seconds / unit < _YEAR_3000), None)
+
+
+def _written(text: str) -> float | None:
+    for read in (datetime.fromisoformat, _as_displayed, parsedate_to_datetime):
+        with suppress(ValueError, OverflowError):
+            when = read(text)
+            return when.replace(tzinfo=when.tzinfo or UTC).timestamp()
+    return None
+
+
+def _as_displayed(text: str) -> datetime:
+    """As a spreadsheet saves it: the year first or the month by name, since 01/02 may be either way round."""
+    if not (found := _DISPLAYED.fullmatch(text)):
+        raise ValueError(text)
+    hour = int(found["hour"] or 0)
+    if half := (found["before"] or found["after"] or "").lower():
+        hour = hour % 12 + 12 * (half in ("pm", "오후"))
+    parts = [part[:3] if part.isalpha() else part for part in re.findall(r"[A-Za-z]+|\d+", found["day"])]
+    form = "%b %d %Y" if parts[0].isalpha() else "%d %b %Y" if parts[1].isalpha() else "%Y %m %d"
+    clock = f"{hour}:{found['minute'] or 0}:{found['second'] or 0}{found['zone'] or 'Z'}"
+    return datetime.strptime(f"{' '.join(parts)} {clock}", f"{form} %H:%M:%S%z")
 
 
 def text_of(content: Any) -> str:

@@ -35,9 +35,11 @@ def files_of(source: str | Path) -> tuple[Path, list[Path]]:
     """The file or folder that is meant, and the files to read."""
     if not str(source).strip():
         raise InputError("Name a file or folder to import, or one of hermes, hermes:PROFILE and claude-code.")
-    path = Path(source).expanduser()
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 - Path's own raises for ~name, if no such user exists
     if path.is_file():
         return path, [path]
+    if path.exists() and not path.is_dir():
+        raise InputError(f"{path}: a pipe or a device cannot be read twice. Save it to a file, and import that.")
     home = None if path.exists() else home_of(str(source))
     if home and not home.is_dir():
         hint = "Give the path of its folder instead."
