@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from burnish.errors import Unmeasured as Unmeasured
     from burnish.experiments.planning import plan as plan
     from burnish.experiments.program import Evolve as Evolve
+    from burnish.files.layout import DataFile as DataFile
     from burnish.judges import Check as Check
     from burnish.judges import Judge as Judge
     from burnish.records import Case as Case
@@ -37,6 +38,7 @@ _EXPORTS = {
     "errors": ["BurnishError", "InputError", "ModelError", "RefusedError", "Unmeasured"],
     "experiments.program": ["Evolve"],
     "experiments.planning": ["plan"],
+    "files.layout": ["DataFile"],
     "judges": ["Check", "Judge"],
     "records": ["Case", "Finding", "Held", "Shipped", "Verdict"],
     "stats.agreement": ["Costs"],

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from burnish.cli.file_options import Columns, Dates, Encoding, Sheet, data_file
 from burnish.cli.options import (
     HERE,
     Json,
@@ -30,6 +31,10 @@ def calibrate(
     labels: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Rows with `output` and `label`. The default is the reviews.")
     ] = None,
+    encoding: Encoding = None,
+    columns: Columns = None,
+    sheet: Sheet = None,
+    dates: Dates = None,
     silent_error_cost: SilentErrorCost = 10,
     retry_cost: RetryCost = 0.1,
     review_cost: ReviewCost = 1,
@@ -57,9 +62,10 @@ def calibrate(
     costs = Costs(silent_error_cost, retry_cost, review_cost)
     if evolve and (costs, pass_rate) != (Costs(), None):
         raise InputError("The costs and --pass-rate are for choosing a threshold, and do not go with --evolve.")
+    file = data_file(labels, encoding, columns, sheet, dates)
     workspace, terminal = enter(where, as_json)
     with following(terminal) as show:
-        shared: dict[str, Any] = {"labels": labels, "max_tokens": max_tokens, "max_cost": max_cost, "on_event": show}
+        shared: dict[str, Any] = {"labels": file, "max_tokens": max_tokens, "max_cost": max_cost, "on_event": show}
         shared["resume"] = resume
         if evolve:
             report = workspace.evolve_rubric(skill, budget, check=check, seed=seed, **shared)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from burnish.cli.file_options import Columns, Encoding, Sheet, data_file
 from burnish.cli.options import HERE, Json, Where, enter
 
 _SOURCE = "A file, a folder, or one of hermes, hermes:PROFILE and claude-code."
@@ -19,13 +20,17 @@ def import_(
     skill: Annotated[str | None, typer.Option("--skill", metavar="SKILL", help=_SKILL)] = None,
     format: Annotated[str | None, typer.Option(metavar="F", help=_FORMATS)] = None,
     scripted: Annotated[bool, typer.Option("--scripted", help="Include what scripts and sub-agents asked.")] = False,
+    encoding: Encoding = None,
+    columns: Columns = None,
+    sheet: Sheet = None,
     where: Where = HERE,
     as_json: Json = False,
 ) -> None:
     """Store another tool's conversations as traces, with secrets and personal data masked."""
     workspace, terminal = enter(where, as_json)
+    source = data_file(path, encoding, columns, sheet, None) or path
     with terminal.aside.status("Importing"):
-        done = workspace.import_traces(path, skill, format, scripted=scripted)
+        done = workspace.import_traces(source, skill, format, scripted=scripted)
     updated = f"{done.updated:,} updated, " if done.updated else ""
     lines = [f"{done.imported:,} imported, {updated}{done.skipped:,} skipped."]
     lines += [f"  {count:,} because {reason}" for reason, count in done.reasons.items()]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from burnish.cli.file_options import Columns, Dates, Encoding, Sheet, data_file
 from burnish.cli.options import HERE, Json, Skill, Where, enter
 from burnish.errors import InputError, RefusedError
 
@@ -22,6 +23,10 @@ def run(
         list[str] | None, typer.Option(metavar="K=V", help="Another field of the case. V may be a JSON list or object.")
     ] = None,
     cases: Annotated[Path | None, typer.Option(metavar="FILE", help="Run every case in this file.")] = None,
+    encoding: Encoding = None,
+    columns: Columns = None,
+    sheet: Sheet = None,
+    dates: Dates = None,
     where: Where = HERE,
     as_json: Json = False,
 ) -> None:
@@ -35,7 +40,8 @@ def run(
     if (text is None) == (cases is None) or (cases and field):
         raise InputError("Give either --input TEXT, with any --field K=V, or --cases FILE.")
     workspace, terminal = enter(where, as_json)
-    asked = read_cases(cases) if cases else [_case(text or "", field or [])]
+    file = data_file(cases, encoding, columns, sheet, dates)
+    asked = read_cases(file) if file else [_case(text or "", field or [])]
     counts: Counter[str] = Counter()
     for case, result in zip(asked, workspace.run_each(skill, asked), strict=True):
         counts[result.status] += 1
@@ -125,6 +131,10 @@ def result_row(case: Case, result: Shipped | Held) -> dict[str, Any]:
 def score(
     skill: Skill,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="Rows that each have an `output` or a `trajectory`.")],
+    encoding: Encoding = None,
+    columns: Columns = None,
+    sheet: Sheet = None,
+    dates: Dates = None,
     where: Where = HERE,
     as_json: Json = False,
 ) -> None:
@@ -135,7 +145,8 @@ def score(
     workspace, terminal = enter(where, as_json)
     threshold = workspace.judge(skill).threshold
     counts: Counter[str] = Counter()
-    for row, verdict in enumerate(workspace.score(skill, file), 1):
+    rows = data_file(file, encoding, columns, sheet, dates) or file
+    for row, verdict in enumerate(workspace.score(skill, rows), 1):
         counts[verdict.status] += 1
         if as_json:
             dimensions = {name: part.score for name, part in by_dimension(verdict, threshold).items()}

@@ -10,12 +10,13 @@ from typing import Any
 from burnish.errors import InputError
 from burnish.experiments.dataset import production_case
 from burnish.files.cases import output_rows
+from burnish.files.spellings import as_numbers
 from burnish.ledger import Ledger
 from burnish.records import Case, Draft, digest, to_json
 
 _WORDS = {
-    **dict.fromkeys(["pass", "good", "yes", "true", "1", "1.0", "approved", "ok", "통과", "합격"], True),
-    **dict.fromkeys(["fail", "bad", "no", "false", "0", "0.0", "rejected", "edited", "실패", "불합격"], False),
+    **dict.fromkeys(["pass", "good", "yes", "true", "1", "1.0", "1,0", "approved", "ok", "통과", "합격"], True),
+    **dict.fromkeys(["fail", "bad", "no", "false", "0", "0.0", "0,0", "rejected", "edited", "실패", "불합격"], False),
 }
 _ABOUT = ("label", "note", "weight", "gate", "fault")
 Rows = str | PathLike[str] | Iterable[Mapping[str, Any]]
@@ -47,8 +48,9 @@ class Label:
 
 
 def read_labels(given: Rows) -> list[Label]:
-    labels = []
-    for place, case, draft in output_rows(given):
+    labels, rows = [], output_rows(given)
+    weights = as_numbers([(place, case.get("weight", 1)) for place, case, _ in rows])
+    for (place, case, draft), weight in zip(rows, weights, strict=True):
         if case.get("label", "") == "":
             raise InputError(f"{place}: the row has no 'label'. Give it pass or fail.")
         named = [name for name in case.fields if name.casefold().startswith("label:") and name in case]
@@ -61,7 +63,7 @@ def read_labels(given: Rows) -> list[Label]:
                 _truth(case["label"], place),
                 {name.partition(":")[2].strip(): _truth(case[name], place) for name in named},
                 str(case.get("note", "")),
-                _weight(case.get("weight", 1), place),
+                _weight(weight, case.get("weight"), place),
                 str(case.get("gate", "")),
             )
         )
@@ -109,10 +111,7 @@ def _truth(value: object, place: str) -> bool:
     return _WORDS[word]
 
 
-def _weight(value: Any, place: str) -> float:
-    try:
-        if isfinite(weight := float(value)) and weight > 0:
-            return weight
-    except TypeError, ValueError:
-        pass
+def _weight(weight: float | None, value: object, place: str) -> float:
+    if weight is not None and isfinite(weight) and weight > 0:
+        return weight
     raise InputError(f"{place}: the 'weight' must be a number above 0, and is '{value}'.")

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic.alias_generators import to_snake
 
 from burnish.errors import InputError
+from burnish.files.layout import DataFile
 from burnish.files.rows import Row, read_json
 
 SUFFIXES = (".test.json", ".evalset.json")
@@ -23,8 +24,8 @@ def is_adk_file(path: Path) -> bool:
     return path.name.lower().endswith(SUFFIXES)
 
 
-def read_adk_rows(path: Path) -> list[Row]:
-    data, rows = read_json(path), []
+def read_adk_rows(file: DataFile) -> list[Row]:
+    path, data, rows = file.path, read_json(file), []
     if isinstance(data, list) and data and not (isinstance(data[0], dict) and "data" in data[0]):
         data = [{"data": data}]  # one file of turns is one case
     listed = data.get("eval_cases") if isinstance(data, dict) else data

@@ -1,6 +1,5 @@
 """Rows from JSON Lines, a JSON array, or a table with a header."""
 
-import csv
 import io
 import json
 from collections import Counter
@@ -9,9 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from burnish.errors import InputError
-from burnish.files.text import read_text
+from burnish.files.grid import HEADER_WITHIN, WORKBOOKS, delimited
+from burnish.files.layout import NAME_ENCODING, DataFile, folded, how_to_set
+from burnish.files.text import TOO_DEEP, decode, read_bytes
 
 MAX_BYTES = 256_000_000
+TABLES = (".csv", ".tsv", ".txt", *WORKBOOKS)
+_WRAPPERS = ("cases", "labels", "rows", "data", "examples", "items", "records")
+_NOT_JSON = {
+    ("```",): "Remove the ``` lines.",
+    ("'",): "JSON takes double quotes.",
+    ("//", "/*", "#"): "Remove the comment.",
+}
 Row = tuple[str, dict[str, Any]]
 """Where the row stands, for messages, and its values."""
 
@@ -26,20 +34,25 @@ class Cell(str):
             return str(self)
 
 
-def read_rows(path: Path, *, column: str) -> list[Row]:
-    """`column` is one that every table must have. It marks the header, so that a title may stand above."""
-    suffix = path.suffix.lower()
-    if suffix not in (".csv", ".tsv", ".json", ".jsonl", ".ndjson"):
-        raise InputError(f"{path}: rows are read from .jsonl, .json, .csv or .tsv files.")
-    text = read_text(path, MAX_BYTES)
-    rows = list(_table(text, path, column) if suffix in (".csv", ".tsv") else _json(text, path))
-    if not rows:
+def read_rows(file: DataFile, *, column: str) -> list[Row]:
+    """`column` is a field that every table must have. It marks the header, so that a title may stand above."""
+    path, layout = file.path, file.layout
+    if (suffix := path.suffix.lower()) not in (*TABLES, ".json", ".jsonl", ".ndjson"):
+        raise InputError(f"{path}: rows are read from .jsonl, .json, .csv, .tsv or .xlsx files. Save it as one.")
+    read = _table if suffix in TABLES else _json
+    if not (rows := list(read(file, folded(layout.column_for(column))))):
         raise InputError(f"{path}: the file has no rows.")
+    if layout.columns:
+        layout.require_columns({name for _, row in rows for name in row}, path)
+        rows = [(place, layout.renamed(row, place)) for place, row in rows]
+    if suffix in TABLES:
+        return [(place, {name: Cell(text) for name, text in row.items() if text}) for place, row in rows]
     return rows
 
 
-def read_json(path: Path) -> Any:
-    return _parse(read_text(path, MAX_BYTES), path, 1)
+def read_json(path: Path | DataFile) -> Any:
+    file = DataFile(path)
+    return _parse(_text(file), file.path, 1)
 
 
 def json_values(text: str, place: object) -> list[Any]:
@@ -53,16 +66,33 @@ def json_values(text: str, place: object) -> list[Any]:
     return whole if isinstance(whole, list) else [whole]
 
 
-def _json(text: str, path: Path) -> Iterator[Row]:
-    if text.lstrip().startswith("["):
-        items = [(f"{path}, item {n}", item) for n, item in enumerate(_parse(text, path, 1), 1)]
+def _text(file: DataFile) -> str:
+    return decode(read_bytes(file.path, MAX_BYTES), file.path, file.layout.encoding, NAME_ENCODING)
+
+
+def _json(file: DataFile, column: str) -> Iterator[Row]:
+    text, path = _text(file), file.path
+    first = text.lstrip().partition("\n")[0].rstrip()
+    is_whole = path.suffix.lower() == ".json" and first and (first == text.strip() or not first.endswith("}"))
+    if first.startswith("[") or is_whole:
+        items = [(f"{path}, item {n}", item) for n, item in enumerate(_listed(_parse(text, path, 1), column), 1)]
     else:
         lines = enumerate(io.StringIO(text, newline=None), 1)  # unlike splitlines, U+2028 stays inside its string
-        items = [(f"{path}, line {n}", _parse(line.rstrip(), path, n)) for n, line in lines if line.strip()]
+        bare = ((n, line.lstrip("\ufeff").rstrip()) for n, line in lines)  # joined files keep their marks
+        items = [(f"{path}, line {n}", _parse(line, path, n)) for n, line in bare if line]
     for place, item in items:
         if not isinstance(item, dict):
             raise InputError(f'{place}: expected an object, such as {{"input": "..."}}.')
         yield place, item
+
+
+def _listed(whole: Any, column: str) -> list[Any]:
+    """An export may wrap its rows, as in {"version": 1, "cases": [...]}."""
+    if isinstance(whole, dict) and column not in map(folded, whole):
+        for name, rows in whole.items():
+            if folded(name) in _WRAPPERS and isinstance(rows, list):
+                return rows
+    return whole if isinstance(whole, list) else [whole]
 
 
 def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -77,45 +107,33 @@ def _parse(text: str, path: object, line: int) -> Any:
         return json.loads(text, object_pairs_hook=unique_keys)
     except json.JSONDecodeError as error:
         place = f"{path}, line {line + error.lineno - 1}, column {error.colno}"
-        raise InputError(f"{place}: not valid JSON: {error.msg}.") from None
+        advice = next((f" {fix}" for sign, fix in _NOT_JSON.items() if text.startswith(sign, error.pos)), "")
+        raise InputError(f"{place}: not valid JSON: {error.msg}.{advice}") from None
     except ValueError as error:
         raise InputError(f"{path}, line {line}: {error}.") from None
     except RecursionError:
-        raise InputError(f"{path}, line {line}: the JSON is nested too deeply.") from None
+        raise InputError(f"{path}, line {line}: the JSON is {TOO_DEEP}") from None
 
 
-def _table(text: str, path: Path, column: str) -> Iterator[Row]:
-    lines = list(io.StringIO(text, newline=None))
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    start, delimiter = _find_header(lines, path, column)
-    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
-    place = f"{path}, line {start + 1}"
-    try:
-        header = [name.strip() for name in next(reader)]
-        if repeated := [name for name, count in Counter(map(str.casefold, header)).items() if name and count > 1]:
-            raise InputError(f"{place}: two columns are named '{repeated[0]}'.")
-        while True:
-            place = f"{path}, line {start + reader.line_num + 1}"
-            if (cells := next(reader, None)) is None:
-                return
-            if any(cell.strip() for cell in cells[len(header) :]):
-                raise InputError(
-                    f"{place}: {len(cells)} cells under {len(header)} columns. "
-                    f"Put double quotes around a cell that contains {delimiter!r}."
-                )
-            if [cell.strip() for cell in cells] == header:
-                continue  # tables that were joined repeat their header
-            row = {name: Cell(cell.strip()) for name, cell in zip(header, cells, strict=False) if name and cell.strip()}
-            if row:
-                yield place, row
-    except csv.Error as error:
-        raise InputError(f"{place}: a double quote is unbalanced ({error}).") from None
+def _table(file: DataFile, column: str) -> Iterator[Row]:
+    def is_header(names: list[str]) -> bool:
+        return column in map(folded, names)
 
+    if file.path.suffix.lower() in WORKBOOKS:
+        from burnish.files.workbook import read_sheet
 
-def _find_header(lines: list[str], path: Path, column: str) -> tuple[int, str]:
-    for number, line in enumerate(lines[:50]):
-        for delimiter in "\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|":
-            names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            if column in (name.strip().casefold() for name in names):
-                return number, delimiter
-    raise InputError(f"{path}: no header row has a column named '{column}'.")
+        table = read_sheet(file.path, file.layout.sheet, is_header)
+    elif (text := _text(file)).strip():
+        table = delimited(io.StringIO(text, newline=None), file.path, is_header)
+    else:
+        return
+    if table is None:
+        raise InputError(
+            f"{file.path}: no header row has a column named '{column}', in the first {HEADER_WITHIN} rows. "
+            f"If it has another name, give that in {how_to_set('columns')}."
+        )
+    for number, row in table.rows():
+        if isinstance(row, str):
+            raise InputError(f"{table.where} {number}: {row}")
+        if any(row.values()):
+            yield f"{table.where} {number}", row

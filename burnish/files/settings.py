@@ -1,5 +1,6 @@
 """YAML into validated settings, with errors that name the line and the cause."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,11 +10,17 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import PydanticCustomError
 
 from burnish.errors import InputError, suggestion
-from burnish.files.text import read_text
+from burnish.files.text import MAX_DEPTH, TOO_DEEP, read_text
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 100_000
 Location = Sequence[int | str]
+_DECIMALS = "YAML writes decimals with a point, as in 0.7"
+_UNSEEN = {
+    r"^ *\t": "Indent with spaces, not tabs.",
+    r"(^ *|[:-])\xa0": "There is a no-break space, as in text copied from a web page. Type a plain one.",
+    r"^```": "Remove the ``` lines.",
+}
 
 
 class Settings(BaseModel):
@@ -28,6 +35,8 @@ class Settings(BaseModel):
         for key in data if isinstance(data, dict) else ():
             if key not in known:
                 context = {"key": str(key), "hint": cls.hint_for(str(key), known)}
+                if type(key) is int and data[key] is None:  # {weight: 0,5} is two entries
+                    context["hint"] = _DECIMALS
                 raise PydanticCustomError("unknown_key", "unknown key '{key}'. {hint}", context)
         return data
 
@@ -42,6 +51,13 @@ def read_settings[S: Settings](path: Path, kind: type[S], folder: Path | None = 
     return validate(kind, data, lambda location: f"{path}, line {_line(root, location)}", folder or path.parent)
 
 
+def read_section[S: Settings](path: Path, key: str, kind: type[S]) -> S:
+    """One block of a file, whatever the rest of it says."""
+    data, root = parse_yaml(read_text(path, MAX_BYTES), path)
+    block = data.get(key, {}) if isinstance(data, dict) else {}
+    return validate(kind, block, lambda location: f"{path}, line {_line(root, [key, *location])}: {key}")
+
+
 def validate[S: Settings](kind: type[S], data: Any, place: Callable[[Location], str], folder: Path = Path()) -> S:
     """`folder` is where files that the settings name are looked for."""
     try:
@@ -53,11 +69,14 @@ def validate[S: Settings](kind: type[S], data: Any, place: Callable[[Location], 
         cause = first["msg"].removeprefix("Value error, ").rstrip(".")
         if first["type"] == "model_type":
             cause = "expected `key: value` pairs"
+        elif first["type"] == "float_parsing" and re.fullmatch(r"\d+,\d+", str(first["input"])):
+            cause = _DECIMALS
         message = ": ".join(filter(None, [place([*first["loc"], *key]), name, cause]))
         raise InputError(message if message.endswith("?") else f"{message}.") from None
 
 
 def parse_yaml(text: str, place: object) -> tuple[Any, yaml.Node | None]:
+    _refuse_excess(text, place)
     try:
         root = yaml.compose(text, yaml.SafeLoader)
         for count, node in enumerate(_walk(root)):
@@ -68,11 +87,30 @@ def parse_yaml(text: str, place: object) -> tuple[Any, yaml.Node | None]:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         opened = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
-        raise InputError(f"{place}, line {line}: not valid YAML: {error.problem}{opened}.") from None
+        near = text.split("\n")[max(0, line - 2) : line]
+        advice = next((f" {fix}" for sign, fix in _UNSEEN.items() if any(re.search(sign, one) for one in near)), "")
+        raise InputError(f"{place}, line {line}: not valid YAML: {error.problem}{opened}.{advice}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{place}: not valid YAML: {str(error).splitlines()[0]}.") from None
     except RecursionError:
-        raise InputError(f"{place}: the YAML is nested too deeply.") from None
+        raise InputError(f"{place}: the YAML is {TOO_DEEP}") from None
+
+
+def _refuse_excess(text: str, place: object) -> None:
+    """libyaml counts in a moment what takes PyYAML seconds to read. PyYAML then words any other fault."""
+    depth = values = 0
+    try:
+        for event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            values += isinstance(event, yaml.NodeEvent)
+            if depth > MAX_DEPTH:
+                line = event.start_mark.line + 1 if event.start_mark else 1
+                raise InputError(f"{place}, line {line}: the YAML is {TOO_DEEP}")
+            if values > MAX_VALUES:
+                raise InputError(f"{place}: the file expands to more than {MAX_VALUES:,} values.")
+    except (yaml.YAMLError, ValueError) as error:
+        if "maximum nesting depth" in str(error):  # its scanner, which reads ahead, has a limit of its own
+            raise InputError(f"{place}: the YAML is {TOO_DEEP}") from None
 
 
 def _walk(node: yaml.Node | None) -> Iterator[yaml.Node]:

@@ -1,55 +1,80 @@
 """The records of a log, one at a time, so that its size does not matter: JSON in any layout, or a table."""
 
-import csv
 import gzip
 import io
 import json
+import shutil
+import tempfile
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from itertools import chain, islice, product
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import ijson
 
 from burnish.errors import InputError
+from burnish.files.grid import WORKBOOKS, IsHeader, Table, delimited
+from burnish.files.layout import NAME_ENCODING, Layout, how_to_set
 
 LOOK_AHEAD = 2_000_000
-_MAX_CELL = 1_000_000_000
 _MARK = b"\xef\xbb\xbf"
 _SPANS = "item.scopeSpans.item.spans.item"
 _ENVELOPES = {"resourceSpans": _SPANS, "batches": _SPANS} | dict.fromkeys(
     ("data", "traces", "sessions", "conversations", "results"), "item"
 )
 """The keys under which a document lists its records, and the rest of the way to them."""
-_Binary = io.BufferedReader | gzip.GzipFile
+_Binary = io.BufferedReader | io.BufferedRandom | gzip.GzipFile
 Record = dict[str, Any]
 
 
-def stream_records(path: Path, is_header: Callable[[list[str]], bool]) -> Iterator[Record | str]:
+def stream_records(path: Path, is_header: IsHeader, layout: Layout) -> Iterator[Record | str]:
     """In place of a line that cannot be read comes the reason. Damage that hides the rest of the file is an error."""
+    for record in _records(path, lambda names: is_header(layout.fields_of(names)), layout):
+        yield record if isinstance(record, str) else layout.renamed(record, path)
+
+
+def _records(path: Path, is_header: IsHeader, layout: Layout) -> Iterator[Record | str]:
+    if path.suffix.lower() in WORKBOOKS:
+        from burnish.files.workbook import read_sheet
+
+        yield from _rows(read_sheet(path, layout.sheet, is_header), path, layout)
+        return
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     try:
-        with gzip.GzipFile(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        with _as_utf8(path, layout.encoding) as file:
             start = len(_MARK) * (head := file.read(LOOK_AHEAD)).startswith(_MARK)
             file.seek(start)
             head = head[start:].lstrip()
             if suffix in (".json", ".jsonl", ".ndjson") or (suffix not in (".csv", ".tsv") and head[:1] in b"{["):
                 yield from _json(file, head, path)
-            else:
-                yield from _table(io.TextIOWrapper(file, encoding="utf-8", newline=None), path, is_header)
+            elif head:
+                lines = io.TextIOWrapper(file, encoding="utf-8", newline=None)
+                yield from _rows(delimited(lines, path, is_header), path, layout)
     except UnicodeDecodeError:
-        raise InputError(f"{path}: the text is not UTF-8. Save the file as UTF-8.") from None
+        raise InputError(f"{path}: the text is not {layout.encoding}. {NAME_ENCODING}") from None
     except EOFError, zlib.error, gzip.BadGzipFile:
         raise InputError(f"{path}: the gzip file is damaged or cut off. Compress it again.") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
 
 
+@contextmanager
+def _as_utf8(path: Path, encoding: str) -> Iterator[_Binary]:
+    """ijson reads nothing else."""
+    with gzip.GzipFile(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        if encoding.upper() == "UTF-8":
+            yield file
+            return
+        with tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(io.TextIOWrapper(file, encoding), text := io.TextIOWrapper(copy, "utf-8"))
+            text.seek(0)
+            yield copy
+
+
 def _json(file: _Binary, head: bytes, path: Path) -> Iterator[Record | str]:
     if head[:1] >= b"\xfe":
-        raise InputError(f"{path}: the text is not UTF-8. Save the file as UTF-8.")
+        raise InputError(f"{path}: the text is not UTF-8. {NAME_ENCODING}")
     first, ended, rest = head.partition(b"\n")
     first, following = first.rstrip(), rest.lstrip(b"\r\n")[:1]
     if head.startswith(b"["):
@@ -124,28 +149,12 @@ def _objects(record: Record, key: str) -> list[Record]:
     return [item for item in items if isinstance(item, dict)] if isinstance(items := record.get(key), list) else []
 
 
-def _table(text: io.TextIOWrapper, path: Path, is_header: Callable[[list[str]], bool]) -> Iterator[Record | str]:
-    csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL))
-    if not (top := list(islice(text, 50))):
-        return
-    # A lone word, such as Transcript, is a title unless no wider row is a header.
-    for fewest, start, delimiter in product((2, 1), range(len(top)), ",;\t|"):
-        header = [name.strip() for name in next(csv.reader([top[start]], delimiter=delimiter, skipinitialspace=True))]
-        if sum(map(bool, header)) >= fewest and is_header(header):
-            break
-    else:
-        raise InputError(f"{path}: no header row names the columns, such as role and content, or input and output.")
-    names = [name.casefold() for name in header if name]
-    if repeated := [name for name in names if names.count(name) > 1]:
-        raise InputError(f"{path}, line {start + 1}: two columns are named '{repeated[0]}'. Rename one.")
-    reader = csv.reader(chain(top[start + 1 :], text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = start + 2
-    try:
-        for row in reader:
-            cells, line = [cell.strip() for cell in row], start + reader.line_num + 2
-            if any(cells[len(header) :]):
-                yield "a row has more cells than the header"
-            elif any(cells) and [cell.lstrip("\ufeff") for cell in cells] != header:  # joined tables repeat it
-                yield {name: cell or None for name, cell in zip(header, chain(cells, [""] * len(header)), strict=False)}
-    except csv.Error as error:
-        raise InputError(f"{path}, line {line}: a double quote is unbalanced ({error}).") from None
+def _rows(table: Table | None, path: Path, layout: Layout) -> Iterator[Record | str]:
+    if table is None:
+        raise InputError(
+            f"{path}: no header row names the columns, such as role and content, or input and output. "
+            f"If they have other names, give those in {how_to_set('columns')}."
+        )
+    layout.require_columns(set(table.header), path)
+    for _, row in table.rows():
+        yield "a row has more cells than the header" if isinstance(row, str) else {n: c or None for n, c in row.items()}

@@ -4,6 +4,9 @@ from pathlib import Path
 
 from burnish.errors import InputError
 
+MAX_DEPTH = 100
+TOO_DEEP = f"nested too deeply. The limit is {MAX_DEPTH} levels."
+
 
 def read_bytes(path: Path, limit: int) -> bytes:
     try:
@@ -14,12 +17,12 @@ def read_bytes(path: Path, limit: int) -> bytes:
         raise InputError(f"{path}: {error.strerror}.") from None
 
 
-def decode(content: bytes, place: object) -> str:
+def decode(content: bytes, place: object, encoding: str = "UTF-8", advice: str = "Save the file as UTF-8.") -> str:
     try:
-        return content.decode("utf-8-sig")
+        return content.decode(encoding).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{place}, line {line}: the text is not UTF-8. Save the file as UTF-8.") from None
+        line = content[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise InputError(f"{place}, line {line}: the text is not {encoding}. {advice}") from None
 
 
 def read_text(path: Path, limit: int) -> str:

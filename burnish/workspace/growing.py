@@ -33,7 +33,7 @@ class Growing(Base):
         self, path: Location, skill: str | None = None, format: str | None = None, *, scripted: bool = False
     ) -> Imported:
         """`path` may be `hermes`, `hermes:PROFILE` or `claude-code`. The skill need not exist yet."""
-        return import_traces(self._ledger, str(path), skill, format, scripted=scripted)
+        return import_traces(self._ledger, path, skill, format, scripted=scripted)
 
     def failures(
         self,

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from burnish.errors import InputError
+from burnish.files.layout import Layout
 from burnish.files.streams import Record, stream_records
 from burnish.records import Case, Turn
 
@@ -84,12 +85,13 @@ class Conversation:
 class Log:
     path: Path
     is_header: Callable[[list[str]], bool]
+    layout: Layout
     alone: bool
     """Damage to the only file is an error. One of many must not keep the rest from being read."""
 
     def __iter__(self) -> Iterator[Record | Skipped]:
         try:
-            for record in stream_records(self.path, self.is_header):
+            for record in stream_records(self.path, self.is_header, self.layout):
                 yield Skipped(record) if isinstance(record, str) else record
         except InputError as error:
             yield self.damaged(error)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from burnish.errors import InputError, suggestion
+from burnish.files.layout import Layout
 from burnish.files.streams import Record
 from burnish.traces.importers import autogen, chat, claude_code, hermes, langfuse, mlflow, otel, sharegpt, tau_bench
 from burnish.traces.importers.conversations import Found, Log, Skipped
@@ -35,7 +36,9 @@ FORMATS = {
 _ALIASES = {"opentelemetry": "otel", "otlp": "otel", "claude": "claude-code", "csv": "chat", "jsonl": "chat"}
 
 
-def sort_by_format(files: list[Path], given: str | None, *, alone: bool) -> tuple[dict[str, list[Log]], list[str]]:
+def sort_by_format(
+    files: list[Path], given: str | None, layout: Layout, *, alone: bool
+) -> tuple[dict[str, list[Log]], list[str]]:
     """With a reason for each file that is left out."""
     names = list(FORMATS)
     if given is not None:
@@ -46,7 +49,7 @@ def sort_by_format(files: list[Path], given: str | None, *, alone: bool) -> tupl
     logs: dict[str, list[Log]] = {}
     unread = []
     for path in files:
-        log = Log(path, _is_header, alone)
+        log = Log(path, _is_header, layout, alone)
         if isinstance(found := _format_of(log, names), Skipped):
             unread.append(found.reason)
         elif found:

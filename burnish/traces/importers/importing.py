@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, repeat
+from os import PathLike, fspath
 from pathlib import Path
 
 from burnish.errors import InputError
+from burnish.files.layout import DataFile
 from burnish.files.spool import spooling
 from burnish.ledger import Ledger
 from burnish.ledger.imports import NO_SKILL
@@ -39,13 +41,13 @@ class Imported:
 
 
 def import_traces(
-    ledger: Ledger, source: str | Path, skill: str | None, format: str | None, *, scripted: bool = False
+    ledger: Ledger, source: str | PathLike[str], skill: str | None, format: str | None, *, scripted: bool = False
 ) -> Imported:
     """Nothing is added twice, so a stopped import can be run again."""
     if skill is not None and not (skill := skill.strip()):
         raise InputError("Name the skill that the traces belong to, or leave --skill out.")
-    place, files = files_of(source)
-    logs, unread = sort_by_format(files, format, alone=files == [place])
+    place, files = files_of(fspath(source))
+    logs, unread = sort_by_format(files, format, DataFile(source).layout, alone=files == [place])
     store, used = _Store(ledger, Counter(unread)), set[str]()
     try:
         for found, selects in _foreseen(_requests(logs)) if skill else zip(_requests(logs), repeat(False)):
