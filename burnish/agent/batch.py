@@ -5,7 +5,7 @@ import contextvars
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import Any
 
 _LOOKAHEAD = 32
@@ -37,10 +37,22 @@ def in_order[T, R](work: Callable[[T], R], items: Iterable[T], workers: int, sto
     Whoever keeps it in a variable must close it, since a traceback would keep it open.
     """
     queued: deque[Future[R]] = deque()
+    failed: list[int] = []
+
+    def unless_doomed(place: int, item: T) -> R:
+        """Nobody gets a result that follows an error, so none is paid for while an earlier item is still slow."""
+        if failed and place > min(failed):
+            raise CancelledError
+        try:
+            return work(item)
+        except BaseException:
+            failed.append(place)
+            raise
+
     with ThreadPoolExecutor(workers, "burnish") as pool:
         try:
-            for item in items:
-                queued.append(pool.submit(contextvars.copy_context().run, work, item))
+            for place, item in enumerate(items):
+                queued.append(pool.submit(contextvars.copy_context().run, unless_doomed, place, item))
                 while queued and (queued[0].done() or len(queued) > workers * _LOOKAHEAD):
                     yield queued.popleft().result()
             while queued:

@@ -1,6 +1,7 @@
 """When to try a failed call again."""
 
 import random
+import threading
 import time
 from collections.abc import Callable
 
@@ -26,6 +27,9 @@ class Backoff:
         """True once in each outage, so that one call of the many that wait can say so."""
         news, self._announced = not self._announced, True
         return news
+
+    def sleep(self, seconds: float, stopping: threading.Event) -> None:
+        stopping.wait(seconds)
 
     def wait(self, tries: int, since: float, retry_after: float | None, *, connected: bool) -> float | None:
         """Seconds until the next try of a call that first failed at `since`, or None to give up."""

@@ -124,7 +124,7 @@ class Operation:
                     raise self._give_up(model.failure(error, model.backoff.clock() - since)) from None
                 if tries == 3 and model.backoff.newly_down():
                     _log.warning("%s Retrying for up to %.0f s.", model.failure(error, 0), model.spec.patience)
-                self.stopping.wait(pause)
+                model.backoff.sleep(pause, self.stopping)
             else:
                 break
         model.backoff.succeeded()

@@ -8,6 +8,7 @@ import dspy
 
 from burnish.agent.routing import routed_lm
 from burnish.errors import ModelError
+from burnish.models import Reply
 from burnish.optimizers.escape import escaping
 from burnish.optimizers.search import Search
 
@@ -40,7 +41,9 @@ class Reflector:
         with escaping():
             try:
                 response, self._refusal = self._caller.complete(self._model, request), None
-                return response
+                if not Reply.of(response).cut_off:  # DSPy would repair half an instruction, and propose it
+                    return response
+                self._refusal = ModelError("the reflector's reply is unusable: it was cut off", lasting=False)
             except ModelError as error:
                 if error.lasting:
                     raise
