@@ -1,6 +1,7 @@
 """One recorded, resumable run on a workspace's skill."""
 
 import time
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -186,14 +187,19 @@ class _Run:
                 choice = self._search()
                 runs.update(self.name, choice=choice)
             report = replace(self._prove(choice), report_path=str(page))
+            runs.update(self.name, status="finished", report=report)
         except (BurnishError, KeyboardInterrupt) as error:
-            runs.update(self.name, status="stopped")
+            with suppress(StoppedError):  # the ledger may be the very thing that failed
+                runs.update(self.name, status="stopped")
             if isinstance(error, StoppedError | KeyboardInterrupt):
                 error.add_note(f"Nothing is lost. Go on with: burnish evolve {self.subject.name} --resume")
             raise
-        runs.update(self.name, status="finished", report=report)
-        stored = find_run(self.subject.ledger, self.name)
-        write_atomically(page, report_page(self.subject.ledger, self.subject.skill, stored).encode(errors="replace"))
+        html = report_page(self.subject.ledger, self.subject.skill, find_run(self.subject.ledger, self.name))
+        try:
+            write_atomically(page, html.encode(errors="replace"))
+        except OSError as error:  # the run is over, and cannot be resumed for its result
+            self._listener(Notice(f"{page} cannot be written: {error.strerror}. The console shows this run."))
+            return replace(report, report_path=None)
         return report
 
     def _search(self) -> Choice:
@@ -267,7 +273,11 @@ class _Run:
     def _save(self, candidate: Candidate, path: Path) -> str | None:
         if candidate.id == self._live.id:
             return None
-        write_atomically(path, self.subject.skill.parse(self._version.content).with_components(candidate.components))
+        content = self.subject.skill.parse(self._version.content).with_components(candidate.components)
+        try:
+            write_atomically(path, content)
+        except OSError as error:
+            raise StoppedError(f"{path} cannot be written: {error.strerror}.") from None
         return str(path)
 
     def _reserve(self, candidate: Candidate) -> None:

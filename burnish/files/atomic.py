@@ -1,5 +1,6 @@
 """Replace a file so that a reader, or a crash, finds the old content or the new and nothing between."""
 
+import errno
 import os
 import shutil
 import uuid
@@ -21,6 +22,10 @@ def replacing(path: Path) -> Iterator[Path]:
         if path.exists():
             shutil.copymode(path, temporary)
         temporary.replace(path)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):  # these name no file
+            error.filename = str(path)
+        raise
     finally:
         temporary.unlink(missing_ok=True)
 
