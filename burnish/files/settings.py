@@ -92,6 +92,8 @@ def parse_yaml(text: str, place: object) -> tuple[Any, yaml.Node | None]:
         raise InputError(f"{place}, line {line}: not valid YAML: {error.problem}{opened}.{advice}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{place}: not valid YAML: {str(error).splitlines()[0]}.") from None
+    except LookupError, AttributeError, TypeError, OverflowError:  # PyYAML trusts a tag, such as `!!int` or `!!bool`
+        raise InputError(f"{place}: not valid YAML: a value does not fit its type. Put it in quotes.") from None
     except RecursionError:
         raise InputError(f"{place}: the YAML is {TOO_DEEP}") from None
 

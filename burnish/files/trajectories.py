@@ -13,6 +13,7 @@ from burnish.errors import InputError
 from burnish.files.rows import json_values
 from burnish.records import Step, Usage, from_json
 from burnish.records.codec import as_text
+from burnish.records.drafts import MOST_TOKENS
 from burnish.records.steps import last_reply
 
 NO_RESULT = "Error: no result was recorded."
@@ -63,13 +64,15 @@ def read_report(text: str, place: str) -> tuple[tuple[Step, ...], str, Usage | N
         if not isinstance(item, dict) or item.keys() & _OWN_KEYS or _ACTS.search(str(item.get("type"))):
             items.append(item)
             continue
-        items += [item["message"]] if isinstance(item.get("message"), dict) else item.get("messages") or []
+        inner = [item["message"]] if isinstance(item.get("message"), dict) else item.get("messages") or []
+        items += inner if isinstance(inner, list) else [None]
         if item.get("is_error"):
             raise InputError(f"{place} reports an error: {as_text(item.get('result') or item.get('subtype'))[:400]}")
         reply = item["result"] if isinstance(item.get("result"), str) else reply
         if isinstance(counts := item.get("usage"), dict):
-            read = sum(n for name, n in counts.items() if name.endswith("input_tokens") and isinstance(n, int))
-            usage = Usage(0, read, int(counts.get("output_tokens") or 0), item.get("total_cost_usd"))
+            read = sum(int(n) for name, n in counts.items() if name.endswith("input_tokens") and _is_count(n))
+            written, cost = counts.get("output_tokens", 0), item.get("total_cost_usd")
+            usage = Usage(0, read, int(written) if _is_count(written) else 0, cost if _is_count(cost) else None)
     steps = read_steps(items, place)
     if not steps and reply is None:
         raise InputError(f"{place} holds no message, step or `result`.")
@@ -77,6 +80,10 @@ def read_report(text: str, place: str) -> tuple[tuple[Step, ...], str, Usage | N
     if reply is not None and reply != last_reply(steps):
         steps = (*steps, Step("message", text=reply))
     return steps, last_reply(steps) if reply is None else reply, usage
+
+
+def _is_count(value: Any) -> bool:
+    return isinstance(value, int | float) and 0 <= value <= MOST_TOKENS
 
 
 def read_arguments(given: Any) -> dict[str, Any]:
@@ -106,7 +113,7 @@ def _pieces(item: dict[str, Any]) -> Iterator[tuple[str | None, Step]]:
     for block in blocks:
         yield from _call_in(block, actor)
     for call in item.get("tool_calls") or [{"function": legacy} for legacy in [item.get("function_call")] if legacy]:
-        name, arguments = call["function"]["name"], read_arguments(call["function"].get("arguments"))
+        name, arguments = _name_in(call["function"]), read_arguments(call["function"].get("arguments"))
         yield str(call.get("id") or ""), Step("tool", actor, name=name, inputs=arguments)
 
 
@@ -115,12 +122,17 @@ def _call_in(block: dict[str, Any], actor: str) -> Iterator[tuple[str, Step]]:
     kind = str(block["type"])
     if kind.endswith("tool_use") or kind == "function_call":
         arguments = read_arguments(block.get("input", block.get("arguments")))
-        yield str(block.get("call_id") or block["id"]), Step("tool", actor, name=block["name"], inputs=arguments)
+        yield str(block.get("call_id") or block["id"]), Step("tool", actor, name=_name_in(block), inputs=arguments)
     elif kind.endswith("tool_result") or kind == "function_call_output":
         told = _result(block.get("content", block.get("output")) or "", block.get("is_error"))
         yield str(block.get("call_id") or block["tool_use_id"]), told
     elif _ACTS.search(kind):
         raise KeyError(kind)
+
+
+def _name_in(call: dict[str, Any]) -> str:
+    """Never empty, or the call would be taken for a result."""
+    return as_text(call["name"]) or "unnamed"
 
 
 def _text(content: Any) -> str:

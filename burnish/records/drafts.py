@@ -7,6 +7,9 @@ from typing import Any, Literal
 from burnish.records.cases import Case
 from burnish.records.steps import Step
 
+MOST_TOKENS = 10**10
+"""A larger count from outside is damage, and could overflow the ledger's sums."""
+
 
 @dataclass(frozen=True)
 class Usage:

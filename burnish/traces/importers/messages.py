@@ -69,7 +69,8 @@ def _written(text: str) -> float | None:
     for read in (datetime.fromisoformat, _as_displayed, parsedate_to_datetime):
         with suppress(ValueError, OverflowError):
             when = read(text)
-            return when.replace(tzinfo=when.tzinfo or UTC).timestamp()
+            seconds = when.replace(tzinfo=when.tzinfo or UTC).timestamp()
+            return seconds if 0 < seconds < _YEAR_3000 else None  # Go and .NET write the year 1 for no date
     return None
 
 
