@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import inf
 
 from pydantic import Field
 
@@ -76,6 +77,8 @@ def stamped(result: Finding | Sequence[Finding], check: Check, name: str) -> lis
     findings = [result] if isinstance(result, Finding) else list(result)
     if not findings:
         raise ValueError("the check gave no finding")
+    if odd := [finding.weight for finding in findings if not 0 <= finding.weight < inf]:  # NaN is among them
+        raise ValueError(f"a finding's weight must be 0 or more, and is {odd[0]}")
     total = sum(finding.weight for finding in findings) or 1
     return [_stamp(finding, check, name, finding.weight / total) for finding in findings]
 

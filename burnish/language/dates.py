@@ -114,7 +114,8 @@ def periods(text: str, today: date, years: Mapping[tuple[int, int], int] | None 
         if year:
             placed.append(_period(mention, year))
         elif mention.month and mention.day and mention.end not in relative_ends:
-            options = [_period(mention, today.year + step) for step in (-1, 0, 1)]
+            near = (today.year + step for step in (-1, 0, 1))
+            options = [_period(mention, year) for year in near if _exists(year, mention.month, mention.day)]
             placed += [p._replace(guessed=True) for p in options if abs((p.first - today).days) <= _NEAR_DAYS]
     for match in _DAY_ALONE.finditer(text):
         day = int(match["day"])

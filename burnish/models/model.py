@@ -16,6 +16,7 @@ from burnish.models.backoff import Backoff
 from burnish.models.reply import Reply, as_sent
 from burnish.models.spec import ModelSpec
 from burnish.records import Turn, Usage
+from burnish.records.drafts import MOST_TOKENS
 
 DEFAULT_CONCURRENCY = 16
 VOTING_TEMPERATURE = 0.7
@@ -164,16 +165,18 @@ class Model:
         return self.usage_of(lm15.Response(None, name, lm15.Message.assistant("."), "stop", usage), 0)
 
     def usage_of(self, response: Any, prompt_bytes: int) -> Usage:
+        from dspy import lm15
+
         from burnish.models.prices import cost_of
 
-        if response.usage.input_tokens is None or response.usage.output_tokens is None:
+        counts = response.usage.input_tokens, response.usage.output_tokens
+        if any(count is None or count > MOST_TOKENS for count in counts):
             others = Reply.each_of(response)[1:]
             written = sum(
                 min(len(text.encode()), self.max_tokens) for text in (str(response.message), *(r.text for r in others))
             )
             bound = self.worst_case(prompt_bytes, written)  # the server did not count, so assume the most
-            usage = replace(response.usage, input_tokens=bound.input_tokens, output_tokens=written, total_tokens=None)
-            response = replace(response, usage=usage)
+            response = replace(response, usage=lm15.Usage(input_tokens=bound.input_tokens, output_tokens=written))
         cost = cost_of(response, self.lm, self.spec)
         return Usage(1, response.usage.input_tokens, response.usage.output_tokens, cost)
 

@@ -65,14 +65,19 @@ def _bare(text: str) -> str:
     return re.sub(r"[\W_]", "", text)
 
 
+def _is_choice(choice: object) -> bool:
+    return isinstance(choice, dict) and isinstance(choice.get("message") or {}, dict)
+
+
 def as_sent(response: Any) -> Any:
     """DSPy reads a body with no choices as an empty reply, and an unknown ending as a clean one."""
     import dspy
 
     body = response.provider_data
-    if body == {} or (body or {}).get("choices", True) in ([], None):
+    choices = (body or {}).get("choices", [{}])
+    if body == {} or not (choices and isinstance(choices, list) and all(map(_is_choice, choices))):
         raise dspy.LMProviderError("the server's answer holds no reply")
-    choice = (body or {}).get("choices", [{}])[0]
+    choice = choices[0]
     ending = str(choice.get("finish_reason") or response.finish_reason)
     if choice.get("error") or _BROKE_OFF.search(ending):
         raise dspy.LMProviderError(f"the server broke off its reply ({choice.get('error') or ending})")

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
 from functools import cache
 from typing import Any, cast
 
@@ -16,7 +17,19 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
 
 
 def to_json(value: object) -> Any:
-    return to_jsonable_python(value, fallback=str, inf_nan_mode="strings")
+    try:
+        return to_jsonable_python(value, fallback=str, inf_nan_mode="strings")
+    except UnicodeEncodeError:
+        return to_jsonable_python(_with_sound_keys(value), fallback=str, inf_nan_mode="strings")
+
+
+def _with_sound_keys(value: Any) -> Any:
+    """JSON can spell half a surrogate pair. Pydantic lets that pass in a value, but not in a key."""
+    if is_dataclass(value):
+        value = {field.name: getattr(value, field.name) for field in fields(value)}
+    if isinstance(value, dict):
+        return {str(key).encode(errors="replace").decode(): _with_sound_keys(item) for key, item in value.items()}
+    return list(map(_with_sound_keys, value)) if isinstance(value, list | tuple) else value
 
 
 def from_json[T](kind: type[T], value: Any) -> T:

@@ -54,7 +54,8 @@ class Entry:
 
     @property
     def components(self) -> dict[str, str]:
-        return {DESCRIPTION: str(yaml.safe_load(self.content)[DESCRIPTION] or "").strip()}
+        entry, _ = parse_yaml(decode(self.content, "The description"), "The description")
+        return {DESCRIPTION: str(entry[DESCRIPTION] or "").strip()}
 
     def with_components(self, components: Components) -> bytes:
         if components == self.components:
@@ -94,7 +95,7 @@ def _entry_in(content: bytes, place: Path) -> Spans:
         for key, value in root.value if isinstance(root, yaml.MappingNode) else ():
             start, end = (frontmatter.start(1) + mark.index for mark in (key.start_mark, value.end_mark))
             if key.value == DESCRIPTION and isinstance(value, yaml.ScalarNode) and end > start:
-                span = start, len(text[:end].rstrip())
+                span = start, len(text[:end].rstrip(" \t\r\n"))
                 return Spans(content.removesuffix(text.encode()), text, {DESCRIPTION: span})
     raise InputError(f"{place}: the frontmatter has no `description` of its own.")
 

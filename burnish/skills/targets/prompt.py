@@ -1,5 +1,6 @@
 """Sections of a system prompt, or of a file such as AGENTS.md. The model gets the whole file."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -14,6 +15,8 @@ from burnish.skills.guards import Form, Guards
 from burnish.skills.markdown import outline
 from burnish.skills.targets.base import FileTarget, Place, Spans, TargetSettings
 from burnish.skills.versions import VersionedSkill
+
+_APART = re.compile(r"\s*?(?:(?:\r\n|\r(?!\n)|\n)[ \t]*[\r\n]|[\r\n] {0,3}#{1,6}(?![^ \t\r\n]))")
 
 
 class PromptSettings(TargetSettings):
@@ -58,7 +61,11 @@ class Prompt(FileTarget[PromptSettings]):
             raise InputError(f"{self.path} has {len(found)} headings '{title}'. Rename all but one.")
         # From the end of the heading's line, so that a section which is empty can still grow.
         start = len(text[: found[0].below].rstrip("\r\n"))
-        return start, max(start, len(text[: found[0].end].rstrip()))
+        end = max(start, len(text[: found[0].end].rstrip()))
+        # What is added would become part of an underlined heading right below it.
+        if text[found[0].end :].strip() and not _APART.match(text, end):
+            raise InputError(f"{self.path}: put an empty line above the heading that follows the section '{title}'.")
+        return start, end
 
 
 class SectionGuards(Guards):

@@ -68,6 +68,9 @@ class ToolsFile:
         if not tools:
             raise InputError(f"{place} lists no tool.")
         schemas = [next((tool[key] for key in _SCHEMAS if tool.get(key)), None) for tool in tools]
+        for name, schema in zip(names, schemas, strict=True):
+            if schema and not isinstance(schema, dict):
+                raise InputError(f"{place}: the parameters of the tool '{name}' must be a JSON schema, an object.")
         return cls(
             head,
             text,
