@@ -108,6 +108,7 @@ def resume(subject: Subject, request: Request, listener: Listener) -> Report:
         stored = next(iter(subject.ledger.runs.of(subject.name)), None)
         if stored is None or stored.status == "finished":
             aside = comparisons_aside(subject.ledger, subject.name, "A comparison takes `burnish compare --resume`.")
+            aside += f" Run {stored.id} has finished: see `burnish diff {subject.name}`." if stored else ""
             raise InputError(f"'{subject.name}' has no unfinished run.{aside} Leave out --resume to start one.")
         plan = from_json(Plan, stored.plan)
         options = replace(plan.options, **given)
