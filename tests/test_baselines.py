@@ -261,6 +261,13 @@ def test_an_unmeasured_rollout_does_not_count_against_a_candidate(search, models
     assert "rule5" in choice.candidate.components["body"]
 
 
+@pytest.mark.parametrize("arm", FAMILIES[1:])
+def test_a_cut_off_reflection_is_never_tried(search, models, arm):
+    models.reflector = lambda request: Answer(answering(request, "Half of a"), finish="length")
+    _, _, drafts = search(arm, BUDGET)
+    assert not any("Half of a" in text for text, _ in drafts)
+
+
 @pytest.mark.parametrize("arm", FAMILIES)
 @pytest.mark.parametrize("reply", ["No idea.", Answer("maximum context length exceeded", 400)], ids=["prose", "long"])
 def test_a_reflector_that_gives_nothing_usable_is_named_and_ends_no_run(search, models, arm, reply):

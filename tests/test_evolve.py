@@ -1,4 +1,5 @@
 import json
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -311,3 +312,28 @@ def test_production_fills_the_sealed_split_only_up_to_a_limit(make, monkeypatch)
     workspace.run_batch(SKILL, [venue(n) for n in range(100, 160)])
     forecast = workspace.dry_run(SKILL, 100)
     assert (forecast.cases["test"], forecast.test_from_production) == (25, 5)
+
+
+def test_an_edit_that_changes_no_byte_is_no_gain_whatever_the_noise(make, models):
+    models.reflector = lambda request: edits({"action": "replace", "old": "the venue", "text": "the venue"})
+    drafts = count()
+    models.writer = lambda request: "So charming." if next(drafts) < 12 else request.user
+    report = make().evolve(SKILL, 40, sources=["reflector"])
+    assert (report.outcome, report.candidate_path, report.rollouts.test) == ("no_gain", None, 0)
+
+
+def test_guards_that_do_not_fit_the_untouched_skill_are_found_before_any_call(make, server):
+    workspace = make(body=f"{BODY}\n## Legal\n\nNo advice.\n", guards={"frozen_sections": ["Legl"]})
+    for start in (workspace.evolve, workspace.compare):
+        with pytest.raises(burnish.InputError, match="no heading 'Legl'"):
+            start(SKILL, 120)
+    assert not server.requests
+
+
+def test_the_reflector_is_told_the_size_cap_and_a_skill_over_it_can_still_improve(make, models, server):
+    filler = "Take your time, and think of what a guest would like to hear about."
+    rules = "Include all facts. Never write slop. Use at most a few words."
+    models.reflector = lambda request: edits({"action": "replace", "old": filler, "text": rules})
+    report = make(body=f"{BODY}{filler}\n", guards={"max_chars": 30}).evolve(SKILL, 60, sources=["reflector"])
+    assert "They may grow by 0 characters at most." in server.to("reflector")[0].user
+    assert (report.outcome, Path(report.candidate_path).read_text()) == ("improved", f"{HEAD}{BODY}{rules}\n")

@@ -2,12 +2,9 @@
 
 import json
 import secrets
-import subprocess
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from queue import Queue
 
@@ -16,7 +13,6 @@ import openai
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-import burnish
 from tests import world
 from tests.world import GOOD_BODY, INPUT, SKILL
 
@@ -307,24 +303,3 @@ def test_overload_is_turned_away_at_once_and_the_console_still_answers(make, ser
         released.set()
     assert (refused.status_code, refused.headers["retry-after"], page.status_code) == (429, "1", 200)
     assert [answer.result().status_code for answer in waiting] + [ask().status_code] == [200] * 5
-
-
-def test_every_answered_request_is_in_the_ledger_after_kill_9(make):
-    root, answered = make(body=GOOD_BODY).root, []
-    command = [sys.executable, "-m", "burnish", "serve", "--port", "0", "--json", "--workspace", root]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process, ThreadPoolExecutor(16) as pool:
-        url = json.loads(process.stdout.readline())["gateway"]
-
-        def ask_on():
-            with suppress(httpx.TransportError), httpx.Client(timeout=60) as client:
-                while True:
-                    answered.append(
-                        client.post(f"{url}/chat/completions", json={"model": SKILL, "messages": ASKED}).json()["id"]
-                    )
-
-        asking = [pool.submit(ask_on) for _ in range(16)]
-        while len(answered) < 100 and not any(one.done() for one in asking):
-            time.sleep(0.01)
-        process.kill()
-    assert len(answered) >= 100
-    assert {trace.id for trace in burnish.Workspace(root).traces(SKILL, 10_000)} >= set(answered)

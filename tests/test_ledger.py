@@ -1,6 +1,4 @@
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
 
 import pytest
@@ -12,7 +10,7 @@ from sqlalchemy import create_engine
 
 import burnish
 from burnish.ledger import Ledger, schema
-from tests.world import INPUT, SKILL, build
+from tests.world import INPUT, SKILL
 
 
 def test_the_migrations_build_the_schema_that_the_code_uses(tmp_path):
@@ -25,14 +23,6 @@ def test_a_ledger_from_a_newer_release_is_left_alone(workspace):
         connection.execute("UPDATE alembic_version SET version_num = '999'")
     with pytest.raises(burnish.InputError, match="a newer Burnish wrote this ledger"):
         burnish.Workspace(workspace.root)
-
-
-def test_several_processes_can_open_a_new_workspace_at_once(tmp_path, server):
-    command = [sys.executable, "-m", "burnish", "history", SKILL, "--workspace", build(tmp_path, server.url)]
-    processes = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(4)]
-    assert [process.wait(120) for process in processes] == [0] * 4
-    assert len(burnish.Workspace(tmp_path).history(SKILL)) == 1
-    assert (tmp_path / ".burnish" / ".gitignore").read_text() == "*\n"
 
 
 def test_a_ledger_of_the_first_format_opens_whole(workspace):

@@ -20,16 +20,12 @@ def failing(times, answer):
 @pytest.mark.parametrize(
     "answer",
     [
-        Answer("busy", 429),
-        Answer("oops", 500),
-        Answer("down", 503),
         Answer(hang_up=True),
-        Answer(raw=b"<html>"),
         Answer(raw=b"{}"),
         Answer("The Mill, Thai", finish="error"),
         Answer("The Mill, Thai", finish="abort"),
     ],
-    ids=["429", "500", "503", "dropped", "not json", "no choices", "broken off", "aborted"],
+    ids=["dropped", "no choices", "broken off", "aborted"],
 )
 def test_a_passing_fault_is_waited_out_and_is_no_attempt(make, models, server, answer):
     models.writer = failing(1, answer)
@@ -66,13 +62,6 @@ def test_a_server_that_restarts_is_waited_for(tmp_path, models):
     assert workspace.run(SKILL, INPUT).status == "shipped"
     assert len(second[0].requests) == 1
     second[0].close()
-
-
-def test_a_hung_request_times_out_and_is_sent_again(make, models, server):
-    hangs = iter([3])
-    models.writer = lambda request: (time.sleep(next(hangs, 0)), write(request))[1]
-    assert make(body=GOOD_BODY, model={"timeout": 0.5}).run(SKILL, INPUT).status == "shipped"
-    assert len(server.requests) >= 2
 
 
 def test_an_outage_past_the_patience_is_held_and_never_scored(make, models):

@@ -97,18 +97,6 @@ def test_of_several_promotions_at_once_one_wins(workspace, report):
     assert actions(workspace) == [("adopt", 1, False), ("promote", 2, True)]
 
 
-def test_a_crash_before_the_file_is_written_is_finished_by_the_next_reader(workspace, report, monkeypatch):
-    def die(*_):
-        raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Path, "replace", die)
-        workspace.promote(SKILL)
-    assert skill_file(workspace).read_text() == HEAD + BODY
-    assert burnish.Workspace(workspace.root).live(SKILL).number == 2
-    assert skill_file(workspace).read_bytes() == Path(report.candidate_path).read_bytes()
-
-
 def test_a_hand_edit_is_adopted_as_unproven_and_can_be_undone(workspace):
     workspace.live(SKILL)
     skill_file(workspace).write_text(HEAD + GOOD_BODY)

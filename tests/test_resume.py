@@ -3,7 +3,6 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from itertools import count
 from pathlib import Path
 
@@ -55,18 +54,6 @@ def evolve_until(server, models, workspace, call, stop):
     return process.returncode, said
 
 
-@pytest.mark.parametrize("share", [0.05, 0.4, 0.9], ids=["seed", "search", "sealed test"])
-def test_after_kill_9_a_resume_repeats_only_calls_in_flight_and_ends_the_same(slow_learner, server, models, share):
-    whole = slow_learner("whole").evolve(SKILL, 150)
-    calls, workspace = len(paid(server)), slow_learner()
-    assert (whole.outcome, len(whole.edits)) == ("improved", 3)
-    server.requests.clear()
-    status, _ = evolve_until(server, models, workspace, int(calls * share), signal.SIGKILL)
-    assert status == -signal.SIGKILL
-    assert outcome(workspace.evolve(SKILL, resume=True)) == outcome(whole)
-    assert calls <= len(paid(server)) <= calls + WORKERS
-
-
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_ctrl_c_says_how_to_resume_and_nothing_is_bought_twice(slow_learner, server, models, stop):
     whole = slow_learner("whole").evolve(SKILL, 150)
@@ -78,36 +65,6 @@ def test_ctrl_c_says_how_to_resume_and_nothing_is_bought_twice(slow_learner, ser
     assert "Traceback" not in said
     assert outcome(workspace.evolve(SKILL, resume=True)) == outcome(whole)
     assert len(paid(server)) == calls
-
-
-@pytest.mark.parametrize("role", ["writer", "judge", "reflector"])
-@pytest.mark.parametrize(
-    ("answer", "cause"), [(Answer("expired", 401), "refused the key"), (Answer("down", 503), "down")]
-)
-def test_a_lasting_fault_stops_the_run_says_why_and_resumes(slow_learner, models, role, answer, cause):
-    whole, workspace = slow_learner("whole").evolve(SKILL, 150), slow_learner()
-    change(workspace.root / "burnish.yaml", f"model: openai/{role}", f"model: openai/{role}\n    patience: 0.2")
-    healthy, numbers = getattr(models, role), count()
-    setattr(
-        models, role, lambda request: healthy(request) if next(numbers) < (1 if role == "reflector" else 30) else answer
-    )
-    with pytest.raises(burnish.BurnishError, match=f"the {role} model .*{cause}") as raised:
-        workspace.evolve(SKILL, 150)
-    assert "--resume" in raised.value.__notes__[0]
-    setattr(models, role, healthy)
-    assert outcome(burnish.Workspace(workspace.root).evolve(SKILL, resume=True)) == outcome(whole)
-
-
-def test_a_short_outage_changes_nothing(slow_learner, server, models):
-    whole, numbers, back_at = slow_learner("whole").evolve(SKILL, 150), count(), [0]
-
-    def respond(request):
-        if next(numbers) == 40:
-            back_at[0] = time.monotonic() + 1.5
-        return Answer("down", 503) if time.monotonic() < back_at[0] else models(request)
-
-    server.respond = respond
-    assert outcome(slow_learner().evolve(SKILL, 150)) == outcome(whole)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
-from burnish.errors import RefusedError
+from burnish.errors import RefusedError, StoppedError
 from burnish.ledger.versions import Action, LockedVersions, Version, Versions
 from burnish.skills.versions import VersionedSkill, required
 
@@ -45,6 +45,9 @@ class DerivedSkill(VersionedSkill, ABC):
                 locked.point_at(number := locked.add(content, live.number if live else None))
                 locked.record("edit" if live else "adopt", number, "file")
             return required(locked.live())
+
+    def unwritten(self) -> StoppedError | None:
+        return next(filter(None, (member.unwritten() for member in self.members)), None)
 
     def files(self, content: bytes) -> dict[Path, bytes]:
         lives = ((member, member.live()) for member in self.members)
