@@ -88,9 +88,7 @@ def main():
             "model_name": world.SKILL,
             "litellm_params": {"model": "openai/writer", "api_base": url, "api_key": "none"},
         }
-        (root / "proxy.yaml").write_text(
-            yaml.safe_dump({"model_list": [route]})
-        )
+        (root / "proxy.yaml").write_text(yaml.safe_dump({"model_list": [route]}))
         for workers in () if given.alone else (1, 2):
             options = ["--config", "proxy.yaml", "--host", "127.0.0.1", "--num_workers", str(workers)]
             with running(

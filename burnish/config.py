@@ -10,10 +10,12 @@ from burnish.agent.runners import AnyRunner, ChatSettings
 from burnish.agent.webhook import WebhookSettings
 from burnish.errors import suggestion
 from burnish.experiments.watching import WatchSettings
+from burnish.files.layout import Layout
 from burnish.files.settings import Settings
 from burnish.judges.judge import JudgeSettings
 from burnish.judges.kinds import AnyCheck
 from burnish.judges.tools import Names
+from burnish.ledger.redaction import Address
 from burnish.models import ModelSpec
 from burnish.models.model import DEFAULT_CONCURRENCY
 from burnish.models.spec import DEFAULT_MAX_TOKENS
@@ -53,6 +55,7 @@ class WorkspaceSettings(Settings):
     concurrency: int = Field(DEFAULT_CONCURRENCY, ge=1, le=1024)
     skill_dirs: tuple[str, ...] = Field(("skills",), min_length=1)
     require_promotion: bool = False
+    ledger: Address | None = None
     targets: dict[Annotated[str, Field(pattern=NAME)], AnyTarget] = Field(default_factory=dict)
     tracking: TrackingSettings = TrackingSettings()
     serve: ServeSettings = ServeSettings()
@@ -64,6 +67,7 @@ class SearchSettings(Settings):
 
     models: Models = Models()
     guards: Guards = Guards()
+    cases: Layout = Layout()
     edit_sources: tuple[EditSource, ...] = Field(EDIT_SOURCES, min_length=1)
 
 
@@ -94,6 +98,7 @@ class PipelineSettings(Settings):
         Field(min_length=1)
     )
     prepare: str | Callable[..., Any] | None = None
+    cases: Layout = Layout()
 
     @field_validator("steps")
     @classmethod

@@ -1,5 +1,6 @@
 """Builds a skill's parts from the workspace's files, and builds them again when those change."""
 
+import os
 import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -68,7 +69,7 @@ class Wiring:
 
     @cached_property
     def ledger(self) -> Ledger:
-        return Ledger(self.root / ".burnish" / "ledger.db")
+        return Ledger(self.root / ".burnish" / "ledger.db", os.getenv("BURNISH_LEDGER_URL") or self.settings().ledger)
 
     def skill_paths(self) -> dict[str, Path]:
         return find_skills([self.root / Path(folder).expanduser() for folder in self.settings().skill_dirs])
@@ -94,7 +95,7 @@ class Wiring:
         folders = [self.root / name for name in ("evals", "pipelines", DRAFTS)]
         folders += [path.parent for path in self.skill_paths().values()]
         targets = [self.skill(name).path for name in self.settings().targets]
-        own = [path.resolve() for path in (self.path, self.ledger.database.path, *folders, *targets)]
+        own = [path.resolve() for path in (self.path, self.ledger.path, *folders, *targets)]
         for path in filter(None, outputs):
             if path.exists() and any(map(path.resolve().is_relative_to, own)):
                 raise InputError(f"{path} is one of the workspace's own files. Name another for the output.")

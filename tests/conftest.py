@@ -29,7 +29,7 @@ def own_environment(monkeypatch):
     """No test may reach a developer's own servers, or use their keys."""
     for name in list(os.environ):
         if name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL")) or re.fullmatch(
-            "MLFLOW_TRACKING_URI|BURNISH_.*_TOKEN", name
+            "MLFLOW_TRACKING_URI|BURNISH_(.*_TOKEN|LEDGER_URL)", name
         ):
             monkeypatch.delenv(name)
     monkeypatch.delenv("UV_RUN_RECURSION_DEPTH", raising=False)

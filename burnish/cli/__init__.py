@@ -35,7 +35,7 @@ for command in (
     *(comparing.compare, calibrating.calibrate, operating.status, operating.plan, running.resume),
     *(changes.promote, changes.rollback, changes.history, changes.diff, changes.export),
     *(growing.failures, growing.learn, growing.watch, serving.serve),
-    *(running.traces, evolving.retire, evolving.resplit, tracking.ui, tracking.sync),
+    *(running.traces, evolving.retire, evolving.resplit, operating.prune, tracking.ui, tracking.sync),
 ):
     app.command()(command)
 app.command("import")(importing.import_)

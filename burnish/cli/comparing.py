@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from burnish.cli.options import HERE, DryRun, Json, MaxCost, MaxTokens, Skill, Sources, Where, enter, listed
+from burnish.cli.options import HERE, DryRun, Json, MaxCost, MaxTokens, Ray, Skill, Sources, Where, enter, listed
 from burnish.errors import InputError
 
 
@@ -30,6 +30,7 @@ def compare(
     scores_csv: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a row for each rollout of the searches.")
     ] = None,
+    ray: Ray = None,
     where: Where = HERE,
     as_json: Json = False,
 ) -> None:
@@ -54,5 +55,5 @@ def compare(
         comparison = workspace.comparison(skill, run, **files)
     else:
         with following(terminal) as follow:
-            comparison = workspace.compare(skill, resume=resume, on_event=follow, **terms, **files)
+            comparison = workspace.compare(skill, resume=resume, ray=ray, on_event=follow, **terms, **files)
     return terminal.json(comparison) if as_json else show_comparison(terminal, comparison)

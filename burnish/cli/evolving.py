@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from burnish.cli.options import HERE, DryRun, Json, MaxCost, MaxTokens, Skill, Sources, Where, enter, listed
+from burnish.cli.options import HERE, DryRun, Json, MaxCost, MaxTokens, Ray, Skill, Sources, Where, enter, listed
 from burnish.errors import BurnishError, InputError, RefusedError
 
 
@@ -20,6 +20,7 @@ def eval(
     split: Annotated[str, typer.Option(metavar="A,B", help="Any of train, val, test.")] = "train,val",
     max_tokens: MaxTokens = None,
     max_cost: MaxCost = None,
+    ray: Ray = None,
     where: Where = HERE,
     as_json: Json = False,
 ) -> None:
@@ -30,7 +31,7 @@ def eval(
     workspace, terminal = enter(where, as_json)
     options: dict[str, Any] = {"splits": listed(split), "max_tokens": max_tokens, "max_cost": max_cost}
     with following(terminal) as show:
-        result = workspace.eval(skill, repeats=repeats, on_event=show, **options)
+        result = workspace.eval(skill, repeats=repeats, ray=ray, on_event=show, **options)
     if as_json:
         terminal.json(result)
     else:

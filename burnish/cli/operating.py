@@ -78,3 +78,20 @@ def plan(
 
 def _numbers(name: str, text: str | None, read: Callable[[str], float]) -> list[float] | None:
     return None if (words := listed(text)) is None else [number_of(name, word, read) for word in words]
+
+
+def prune(
+    older_than: Annotated[float, typer.Option(metavar="DAYS", help="Delete the traces that are older than this.")],
+    skill: Annotated[str | None, typer.Argument(metavar="[SKILL]", help="The default is every skill.")] = None,
+    reviewed: Annotated[bool, typer.Option("--reviewed", help="Also those that a person decided.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Do it. Otherwise they are only counted.")] = False,
+    where: Where = HERE,
+    as_json: Json = False,
+) -> None:
+    """Delete old traces for good."""
+    workspace, terminal = enter(where, as_json)
+    found = workspace.prune(older_than, skill, reviewed=reviewed, dry_run=not yes)
+    told = (
+        f"{found.traces:,} traces {'were' if yes else 'would be'} deleted, and {found.kept:,} kept for their reviews."
+    )
+    terminal.result(found, told if yes else f"{told} Confirm with --yes.")

@@ -26,6 +26,7 @@ MaxCost = Annotated[float | None, typer.Option(metavar="USD", help="Cap the cost
 SilentErrorCost = Annotated[float, typer.Option(metavar="X", help="Of shipping a bad draft.")]
 RetryCost = Annotated[float, typer.Option(metavar="X", help="Of one retry.")]
 ReviewCost = Annotated[float, typer.Option(metavar="X", help="Of one review.")]
+Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Spread the work over this Ray cluster, or `auto`.")]
 Sources = Annotated[
     str | None, typer.Option(metavar="A,B", help="Where edits come from: any of checks, reflector, examples.")
 ]

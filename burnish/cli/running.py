@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from burnish.cli.file_options import Columns, Dates, Encoding, Sheet, data_file
-from burnish.cli.options import HERE, Json, Skill, Where, enter
+from burnish.cli.options import HERE, Json, Ray, Skill, Where, enter
 from burnish.errors import InputError, RefusedError
 
 if TYPE_CHECKING:
@@ -135,6 +135,7 @@ def score(
     columns: Columns = None,
     sheet: Sheet = None,
     dates: Dates = None,
+    ray: Ray = None,
     where: Where = HERE,
     as_json: Json = False,
 ) -> None:
@@ -146,7 +147,7 @@ def score(
     threshold = workspace.judge(skill).threshold
     counts: Counter[str] = Counter()
     rows = data_file(file, encoding, columns, sheet, dates) or file
-    for row, verdict in enumerate(workspace.score(skill, rows), 1):
+    for row, verdict in enumerate(workspace.score(skill, rows, ray=ray), 1):
         counts[verdict.status] += 1
         if as_json:
             dimensions = {name: part.score for name, part in by_dimension(verdict, threshold).items()}

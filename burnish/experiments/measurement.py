@@ -4,18 +4,20 @@ import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from statistics import fmean
 from typing import get_args
 
 from burnish.agent.batch import in_order
 from burnish.errors import InputError, suggestion
 from burnish.experiments.dataset import build_dataset
+from burnish.experiments.spreading import Spread, in_parts, part_of
 from burnish.experiments.subject import Subject
 from burnish.judges.efficiency import measures
 from burnish.judges.verdicts import by_dimension
 from burnish.models import Budget, Operation
 from burnish.optimizers.evaluator import Cell, Evaluator
-from burnish.records import Case, Draft, Event, Progress, Rollout, Split, Usage, Verdict
+from burnish.records import Case, Draft, Event, Progress, Rollout, Split, Usage, Verdict, total_by_role
 from burnish.stats import Interval, detectable_gain, look_alpha, mean_interval
 from burnish.stats.intervals import all_pass, any_passes
 
@@ -81,7 +83,12 @@ class Measurement(Scores):
 
 
 def measure(
-    subject: Subject, splits: Sequence[Split], repeats: int, budget: Budget, listener: Callable[[Event], None]
+    subject: Subject,
+    splits: Sequence[Split],
+    repeats: int,
+    budget: Budget,
+    listener: Callable[[Event], None],
+    spread: Spread | None = None,
 ) -> Measurement:
     if not 1 <= repeats <= MOST_REPEATS:
         raise InputError(f"--repeats must be at least 1 and at most {MOST_REPEATS:,}, and is {repeats}.")
@@ -96,16 +103,17 @@ def measure(
     operation = Operation(f"eval-{uuid.uuid4().hex[:12]}", subject.ledger.calls, budget, halts=True)
     listener(Progress("loading"))
     operation.probe(subject.models(subject.judge))
-    evaluator = Evaluator(
-        subject.runner,
-        subject.judge,
-        operation.at("eval"),
-        subject.workers,
-        (len(cases) + len(data.pinned)) * repeats,
-        lambda done, total: listener(Progress("eval", done, total)),
-    )
     candidate = subject.candidate(live)
-    every = evaluator.fill([Cell(candidate, case, n) for case in (*cases, *data.pinned) for n in range(repeats)])
+    cells = [Cell(candidate, case, n) for case in (*cases, *data.pinned) for n in range(repeats)]
+    every, usage = list[Rollout](), operation.usage
+    if spread:
+        subject.ledger.budgets.open(operation.name, budget.spent)
+        cap, parts = (budget.max_tokens, budget.max_cost), enumerate(in_parts(cells, spread, subject.workers))
+        for done, used in spread.each(_roll_out_part, [(operation.name, n, cap, part) for n, part in parts]):
+            every, usage = every + done, total_by_role([usage, used])
+            listener(Progress("eval", len(every), len(cells)))
+    else:
+        every = _roll_out(subject, operation, cells, lambda done, total: listener(Progress("eval", done, total)))
     rollouts, pinned = every[: len(cases) * repeats], every[len(cases) * repeats :]
     tries = [(case, [r.verdict for r in rollouts[at * repeats : (at + 1) * repeats]]) for at, case in enumerate(cases)]
     return Measurement(
@@ -122,8 +130,23 @@ def measure(
         faults=dict(Counter(finding.check for r in rollouts for finding in r.verdict.faults).most_common()),
         errors=dict(Counter(r.verdict.error for r in every if r.verdict.score is None).most_common(5)),
         pinned_failed=tuple(dict.fromkeys(rollout.case.id for rollout in pinned if not rollout.verdict.passed)),
-        usage=operation.usage,
+        usage=usage,
     )
+
+
+def _roll_out(
+    subject: Subject, operation: Operation, cells: Sequence[Cell], on_rollout: Callable[[int, int], None]
+) -> list[Rollout]:
+    return Evaluator(subject.runner, subject.judge, operation.at("eval"), subject.workers, len(cells), on_rollout).fill(
+        cells
+    )
+
+
+def _roll_out_part(
+    subject: Subject, name: str, number: int, cap: tuple[int | None, float | None], cells: Sequence[Cell]
+) -> tuple[list[Rollout], dict[str, Usage]]:
+    operation = part_of(subject, name, number, cap)
+    return _roll_out(subject, operation, cells, lambda done, total: None), subject.ledger.calls.usage(operation.name)
 
 
 def _scores(tries: Tries, repeats: int) -> Scores:
@@ -168,9 +191,21 @@ def _per_draft(rollouts: Sequence[Rollout]) -> dict[str, float | None]:
     return {name: fmean(values) if values else None for name, values in known.items()}
 
 
-def score_outputs(subject: Subject, rows: Sequence[tuple[Case, Draft]]) -> Iterator[Verdict]:
-    operation = Operation(f"score-{uuid.uuid4().hex[:12]}", subject.ledger.calls)
+def score_outputs(
+    subject: Subject, rows: Sequence[tuple[Case, Draft]], spread: Spread | None = None
+) -> Iterator[Verdict]:
+    name = f"score-{uuid.uuid4().hex[:12]}"
+    if spread is None:
+        return _score(subject, Operation(name, subject.ledger.calls), rows)
+    parts = enumerate(in_parts(rows, spread, subject.judge_workers))
+    return chain.from_iterable(spread.each(_score_part, [(f"{name}-{number}", part) for number, part in parts]))
 
+
+def _score_part(subject: Subject, name: str, rows: Sequence[tuple[Case, Draft]]) -> list[Verdict]:
+    return list(_score(subject, Operation(name, subject.ledger.calls, resume=True), rows))
+
+
+def _score(subject: Subject, operation: Operation, rows: Sequence[tuple[Case, Draft]]) -> Iterator[Verdict]:
     def score(numbered: tuple[int, tuple[Case, Draft]]) -> Verdict:
         number, (case, draft) = numbered
         return subject.judge.judge(case, draft, operation.at(number))

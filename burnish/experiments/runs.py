@@ -3,11 +3,9 @@
 import secrets
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from itertools import count
 from typing import Any
-
-from filelock import FileLock, Timeout
 
 from burnish.errors import InputError, RefusedError
 from burnish.experiments.dataset import Dataset
@@ -27,11 +25,11 @@ def new_run_id() -> str:
 
 @contextmanager
 def exclusively(ledger: Ledger, job: str, refusal: str) -> Iterator[None]:
-    try:
-        lock = FileLock(ledger.database.path.with_name(f"{job}.lock")).acquire(timeout=0)
-    except Timeout:
-        raise RefusedError(refusal) from None
-    with lock:
+    with ExitStack() as held:
+        try:
+            held.enter_context(ledger.database.lock(job, timeout=0))
+        except TimeoutError:
+            raise RefusedError(refusal) from None
         yield
 
 

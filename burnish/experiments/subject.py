@@ -21,7 +21,7 @@ from burnish.records import Candidate, Case, Components, EditSource, Rollout
 from burnish.skills.guards import Guards
 from burnish.skills.versions import VersionedSkill
 
-CASE_FILES = ("cases.jsonl", "cases.csv", "cases.tsv", "cases.json")
+CASE_FILES = ("cases.jsonl", "cases.csv", "cases.tsv", "cases.json", "cases.xlsx")
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Subject:
 
     @property
     def state_folder(self) -> Path:
-        return self.ledger.database.path.parent
+        return self.ledger.database.folder
 
     def models(self, *judges: Judge) -> list[Model]:
         """The runner's, and the models that these judges call."""

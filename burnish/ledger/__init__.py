@@ -2,13 +2,15 @@
 
 from pathlib import Path
 
+from burnish.ledger.budgets import Budgets
 from burnish.ledger.calls import Calls
 from burnish.ledger.canaries import Canaries
-from burnish.ledger.database import Database
+from burnish.ledger.database import Database, Sqlite
 from burnish.ledger.deliveries import Deliveries
 from burnish.ledger.exports import Exports
 from burnish.ledger.feedback import Feedback
 from burnish.ledger.imports import Imports
+from burnish.ledger.postgres import Postgres
 from burnish.ledger.queue import ReviewQueue
 from burnish.ledger.requests import Requests
 from burnish.ledger.runs import Runs
@@ -20,8 +22,11 @@ from burnish.ledger.versions import Versions
 
 
 class Ledger:
-    def __init__(self, path: Path) -> None:
-        self.database = Database(path)
+    def __init__(self, path: Path, url: str | None = None) -> None:
+        """At `path`, unless there is a `url` of PostgreSQL."""
+        self.path, self.url = path, url
+        self.database: Database = Postgres(url, path) if url else Sqlite(path)
+        self.budgets = Budgets(self.database)
         self.calls = Calls(self.database)
         self.canaries = Canaries(self.database)
         self.deliveries = Deliveries(self.database)

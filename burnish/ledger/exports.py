@@ -16,6 +16,6 @@ class Exports:
         return next((row.mark for row in self._database.rows(select(exports).where(exports.c.key == key))), {})
 
     def set_mark(self, key: str, mark: dict[str, Any]) -> None:
-        with self._database.write() as connection:
+        with self._database.exclusive() as connection:
             connection.execute(delete(exports).where(exports.c.key == key))
             connection.execute(insert(exports), {"key": key, "mark": mark})

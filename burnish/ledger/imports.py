@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from burnish.ledger.database import Database
-from burnish.ledger.schema import traces
+from burnish.ledger.schema import pruned, traces
 from burnish.ledger.tallies import count, uncount
 from burnish.ledger.traces import row_of, trace_of
 from burnish.records import Trace
@@ -28,6 +28,9 @@ class Imports:
         """Of those that are stored."""
         rows = self._database.rows(select(traces.c.id, traces.c.digest).where(traces.c.id.in_(ids)))
         return {row.id: row.digest for row in rows}
+
+    def pruned(self, ids: Collection[str]) -> set[str]:
+        return {row.id for row in self._database.rows(select(pruned).where(pruned.c.id.in_(ids)))}
 
     def merge(self, batch: Sequence[Trace], digests: Mapping[str, str]) -> tuple[int, int]:
         """How many were added, and how many replaced a trace of the same id and another digest."""

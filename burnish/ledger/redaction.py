@@ -2,7 +2,9 @@
 
 import os
 import re
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
 
 MASK = "[redacted]"
 _SECRET_NAME = re.compile(r"((API|ACCESS|SECRET|PRIVATE)_?KEY|SECRET|PASSWORD)_?\d*$", re.IGNORECASE)
@@ -37,3 +39,13 @@ def redact_json(value: Any) -> Any:
     if isinstance(value, dict):
         return {redact_json(name): redact_json(item) for name, item in value.items()}
     return [redact_json(item) for item in value] if isinstance(value, list) else value
+
+
+def _has_no_password(url: str) -> str:
+    if re.search(r"://[^/@]*:[^/@]*@|[?&]password=", url):
+        raise ValueError("a password lives in the environment only, as PGPASSWORD or MLFLOW_TRACKING_PASSWORD")
+    return url
+
+
+Address = Annotated[str, AfterValidator(_has_no_password)]
+"""Of a server, in a settings file."""

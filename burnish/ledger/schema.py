@@ -23,7 +23,7 @@ from sqlalchemy import (
 from burnish.ledger.redaction import redact, redact_json
 from burnish.records import to_json
 
-REVISION = "3"
+REVISION = "4"
 
 
 class Prose(TypeDecorator[str]):
@@ -33,7 +33,8 @@ class Prose(TypeDecorator[str]):
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return None if value is None else redact(value)
+        safe = None if value is None else redact(value)
+        return safe.replace("\0", "\ufffd") if safe and dialect.name == "postgresql" else safe  # it can hold no NUL
 
 
 class Document(TypeDecorator[Any]):
@@ -49,6 +50,8 @@ class Document(TypeDecorator[Any]):
         return None if value is None else json.loads(value)
 
 
+Serial = BigInteger().with_variant(Integer, "sqlite")
+"""SQLite numbers rows only for a key of that very type, which has 64 bits there."""
 metadata = MetaData()
 GATED = text("status != 'imported'")
 """A query must say it in these very words for SQLite to use the index."""
@@ -58,7 +61,7 @@ identity = Table("identity", metadata, Column("id", Text, primary_key=True))
 calls = Table(
     "calls",
     metadata,
-    Column("number", Integer, primary_key=True),
+    Column("number", Serial, primary_key=True),
     Column("operation", Text, nullable=False, index=True),
     Column("place", Text, nullable=False),
     Column("role", Text, nullable=False),
@@ -71,7 +74,7 @@ calls = Table(
 traces = Table(
     "traces",
     metadata,
-    Column("number", Integer, primary_key=True),
+    Column("number", Serial, primary_key=True),
     Column("id", Text, nullable=False, unique=True),
     Column("skill", Text, nullable=False),
     Column("version", Integer, nullable=False),
@@ -266,6 +269,19 @@ shifts = Table(
     Column("rollouts", Integer, nullable=False),
     Column("judged", Integer, nullable=False),
 )
+
+# A cap that several machines spend from. A call in flight counts at its worst case.
+budgets = Table(
+    "budgets",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("tokens", BigInteger, nullable=False),
+    Column("cost", Double, nullable=False),
+    Column("in_flight", Integer, nullable=False),
+)
+
+# Imported traces that were deleted for their age, and must not be imported again.
+pruned = Table("pruned", metadata, Column("id", Text, primary_key=True))
 
 exports = Table(
     "exports",

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, case, delete, func, select, text
+from sqlalchemy import BigInteger, Connection, bindparam, case, cast, delete, func, select, text
 
 from burnish.ledger.database import Database
 from burnish.ledger.schema import GATED, reviews, tallies, traces
@@ -23,6 +24,9 @@ _COUNT = text(
     "traces = tallies.traces + excluded.traces, tokens = tallies.tokens + excluded.tokens, "
     "cost = tallies.cost + excluded.cost"
 ).bindparams(bindparam("check", type_=tallies.c.check.type))
+
+
+_KEY = itemgetter(*tallies.primary_key.columns.keys())
 
 
 class Tally(NamedTuple):
@@ -49,7 +53,8 @@ class Recent(NamedTuple):
 
 
 def count(connection: Connection, stored: Sequence[Trace]) -> None:
-    connection.execute(_COUNT, [row for trace in stored for row in _rows(trace)])
+    """In one order, or two transactions could each hold a row that the other waits for."""
+    connection.execute(_COUNT, sorted((row for trace in stored for row in _rows(trace)), key=_KEY))
 
 
 def uncount(connection: Connection, gone: Sequence[Trace]) -> None:
@@ -107,7 +112,11 @@ class Tallies:
         day = case((tallies.c.day.in_(latest), tallies.c.day), else_=0).label("period")
         keys = tallies.c.version, day, *tallies.c["step", "check", "course", "status"]
         cost = case((func.count(tallies.c.cost) == func.count(), func.sum(tallies.c.cost)))
-        query = select(*keys, func.sum(tallies.c.traces), func.sum(tallies.c.tokens), cost).where(own).group_by(*keys)
+        query = (
+            select(*keys, func.sum(tallies.c.traces), cast(func.sum(tallies.c.tokens), BigInteger), cost)
+            .where(own)
+            .group_by(*keys)
+        )
         return [Tally._make(row) for row in self._database.rows(query)]
 
     def queues(self, skill: str) -> dict[int, Queue]:

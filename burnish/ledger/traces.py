@@ -55,7 +55,9 @@ class Traces:
 
     def after(self, skill: str, number: int, limit: int) -> list[tuple[int, Trace]]:
         """The gate's, in the order stored, each with the number to go on from."""
-        query = select(traces).where(traces.c.skill == skill, traces.c.number > number, GATED)
+        query = select(traces).where(
+            traces.c.skill == skill, traces.c.number.between(number + 1, self._database.last_trace()), GATED
+        )
         return [
             (row.number, trace_of(row)) for row in self._database.rows(query.order_by(traces.c.number).limit(limit))
         ]

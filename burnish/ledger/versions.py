@@ -73,6 +73,7 @@ class Change:
 class Versions:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self.is_shared = database.is_shared
 
     def live(self, skill: str) -> Version | None:
         return next((Version(**row._asdict()) for row in self._database.rows(_LIVE, {"name": skill})), None)
@@ -119,6 +120,11 @@ class LockedVersions:
 
     def all(self) -> list[Version]:
         return [Version(**row._asdict()) for row in self.connection.execute(_ALL, {"name": self.skill})]
+
+    def was_live(self, content: bytes) -> bool:
+        moves = select(changes.c.version).where(changes.c.skill == self.skill, changes.c.action.not_in(_ASIDE))
+        same = select(versions.c.number).filter_by(skill=self.skill, content=content)
+        return self.connection.scalar(same.where(versions.c.number.in_(moves))) is not None
 
     def staged(self, content: bytes, over: bytes) -> tuple[Version, Any] | None:
         """The version that was put on a branch or in a canary to replace the bytes `over`, with its evidence."""

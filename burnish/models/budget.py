@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NoReturn
 
 from burnish.errors import BudgetError, InputError
 from burnish.records import Usage
@@ -36,6 +37,10 @@ class Budget:
             return f"the cap of ${self.max_cost:g}"
         return None
 
+    def refuse(self, cap: str) -> NoReturn:
+        self.reached = cap
+        raise BudgetError(f"The next call could pass {cap}, so it was not sent.")
+
     def charge(self, usage: Usage) -> None:
         with self._changed:
             self.spent += usage
@@ -47,8 +52,7 @@ class Budget:
             # Most calls use far less than they reserve, so wait for those in flight before giving up.
             while cap := self.shortfall(sum(self._in_flight, self.spent + self._set_aside + self.kept_back + worst)):
                 if not self._in_flight:
-                    self.reached = cap
-                    raise BudgetError(f"The next call could pass {cap}, so it was not sent.")
+                    self.refuse(cap)
                 self._changed.wait()
             self._in_flight.append(worst)
         try:

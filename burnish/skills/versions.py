@@ -48,12 +48,18 @@ class VersionedSkill:
         self.versions = versions
         self._require_promotion = require_promotion
         self._draft = draft
+        self._left_behind: tuple[int, bytes] | None = None
+        """A file that cannot follow this version, and need not be looked into again."""
+        self._unwritten: StoppedError | None = None
         self._parsed: tuple[bytes, Document] | None = None
 
     def live(self) -> Version:
         """Asked on every request, so that the one after a promotion, a rollback or an edit gets the new text."""
         live = self.versions.live(self.name)
-        if live and not live.stale_file and (self._require_promotion or live.content == self.on_disk()):
+        if live and self.versions.is_shared:
+            if (file := self.on_disk()) == live.content or self._left_behind == (live.number, file):
+                return live
+        elif live and not live.stale_file and (self._require_promotion or live.content == self.on_disk()):
             return live
         with self.versions.locked(self.name) as locked:
             return self._reconcile(locked)
@@ -156,7 +162,14 @@ class VersionedSkill:
         with self.versions.locked(self.name) as locked:
             self.swap(locked, over, target, action, actor, reason, evidence)
         # A crash here is safe: `stale_file` tells the next reader that the file is behind, not edited.
-        return self.live()
+        live = self.live()
+        if unwritten := self.unwritten():
+            raise unwritten
+        return live
+
+    def unwritten(self) -> StoppedError | None:
+        """Why the file is behind the live version."""
+        return self._unwritten if self.live().stale_file else None
 
     def swap(
         self,
@@ -185,11 +198,22 @@ class VersionedSkill:
 
     def _reconcile(self, locked: LockedVersions) -> Version:
         live, file = locked.live(), self.on_disk()
-        if live and live.stale_file == digest(file):
-            self._write(live)
+        if live and self.versions.is_shared and file != live.content and (not file or locked.was_live(file)):
+            # Another machine has moved the pointer. One whose files are read-only serves from the ledger.
+            try:
+                self._write(live)
+            except StoppedError:
+                self._left_behind = live.number, file
+            number = live.number
+        elif live and live.stale_file == digest(file) and file != live.content:
+            try:
+                self._write(live)
+            except StoppedError as error:  # a full disk must not stop the requests, or a rollback
+                self._unwritten = error
+                return live
             number = live.number
         elif live and (self._require_promotion or file == live.content):
-            number = live.number
+            number, self._left_behind = live.number, (live.number, file)
         elif live and not file:
             raise InputError(f"{self.path} is missing or empty. `burnish rollback {self.name}` restores it.")
         elif live and (staged := locked.staged(file, live.content)):

@@ -21,7 +21,7 @@ from pydantic import Field
 from burnish.errors import BurnishError, InputError
 from burnish.files.settings import Settings
 from burnish.ledger import Ledger
-from burnish.ledger.redaction import redact
+from burnish.ledger.redaction import Address, redact
 
 BACKGROUND_SECONDS = 60
 VIEWER_PORT = 5050
@@ -32,6 +32,7 @@ _log = logging.getLogger("burnish")
 
 class TrackingSettings(Settings):
     enabled: bool = True
+    uri: Address | None = None
     traces_per_minute: int = Field(60, ge=0)
     """Past this rate, only failures and a sample are exported."""
     sample: float = Field(0.05, ge=0, le=1)
@@ -47,7 +48,7 @@ class Tracker:
 
     @property
     def uri(self) -> str:
-        return os.getenv("MLFLOW_TRACKING_URI") or local_uri(self._ledger.database.path.parent)
+        return os.getenv("MLFLOW_TRACKING_URI") or self._settings.uri or local_uri(self._ledger.database.folder)
 
     @property
     def is_remote(self) -> bool:
@@ -64,7 +65,8 @@ class Tracker:
         if not self.enabled:
             raise InputError("Tracking is off. Set `tracking: {enabled: true}` in burnish.yaml.")
         order = {
-            "ledger": str(self._ledger.database.path),
+            "ledger": str(self._ledger.path),
+            "ledger_url": self._ledger.url,
             "uri": self.uri,
             "settings": self._settings.model_dump(),
             "most_traces": most_traces,

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import date
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from burnish.cluster import cluster_at
 from burnish.config import WorkspaceSettings
+from burnish.experiments.spreading import Spread
+from burnish.experiments.subject import Subject
 from burnish.judges import Judge
 from burnish.records import Event, Progress
 from burnish.traces import Tracker
@@ -67,6 +70,9 @@ class Base:
         if self.tracker.enabled:
             on_event(Progress("tracking"))
         self.tracker.follow()
+
+    def _cluster(self, address: str | None, subject: Subject) -> AbstractContextManager[Spread | None]:
+        return cluster_at(address, self._wiring, subject, self._clock())
 
     def _traced(self, skill: str) -> str:
         return skill if skill in self._ledger.tallies.skills() else self._wiring.skill(skill).name

@@ -31,10 +31,12 @@ class Experiments(Base):
         splits: Sequence[Split] = ("train", "val"),
         max_tokens: int | None = None,
         max_cost: float | None = None,
+        ray: str | None = None,
         on_event: Listener = ignore,
     ) -> Measurement:
         subject = self._wiring.subject(skill)
-        return measure(subject, splits, repeats, subject.budget(max_tokens, max_cost), on_event)
+        with self._cluster(ray, subject) as spread:
+            return measure(subject, splits, repeats, subject.budget(max_tokens, max_cost), on_event, spread)
 
     def evolve(
         self,
@@ -81,14 +83,15 @@ class Experiments(Base):
         report: Location | None = None,
         csv: Location | None = None,
         scores_csv: Location | None = None,
+        ray: str | None = None,
         on_event: Listener = ignore,
     ) -> Comparison:
         """Give each optimizer `budget` rollouts for each seed, and test what it returns. The first is the reference."""
         given = ComparisonRequest(budget, optimizers, seeds, sources, max_tokens, max_cost)
         subject, outputs = self._wiring.subject(skill), self._outputs(report, csv, scores_csv)
         begin = comparing.resume if resume else comparing.start
-        with self._tracked(on_event) as listen:
-            return outputs.write(self._comparison(skill, begin(subject, given, listen)), subject.state_folder)
+        with self._tracked(on_event) as listen, self._cluster(ray, subject) as spread:
+            return outputs.write(self._comparison(skill, begin(subject, given, listen, spread)), subject.state_folder)
 
     def dry_compare(self, skill: str, budget: int | None = None, **options: Any) -> ComparisonForecast:
         """What `compare` would spend with the same options. No model is called."""
@@ -105,7 +108,7 @@ class Experiments(Base):
     ) -> Comparison:
         """Read a comparison, by default the latest, and write its files again. It need not have finished."""
         outputs = self._outputs(report, csv, scores_csv)
-        return outputs.write(self._comparison(skill, run), self._ledger.database.path.parent)
+        return outputs.write(self._comparison(skill, run), self._ledger.database.folder)
 
     def sealed_scores(self, skill: str, run: str | None = None) -> SealedScores:
         """A comparison's test scores as anonymous tables of seeds by cases, for `burnish.stats`."""

@@ -1,6 +1,7 @@
 """Requests through the gate, their traces and reviews, and the gate's health."""
 
 import threading
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -18,6 +19,7 @@ from burnish.experiments.rates import measured_steps
 from burnish.files.cases import CaseLike, as_case, as_cases, output_rows
 from burnish.ledger.feedback import Opinion
 from burnish.ledger.requests import PipelineRequest
+from burnish.ledger.retention import Pruned, prune
 from burnish.ledger.traces import Review
 from burnish.records import Case, Held, Shipped, Trace, Verdict
 from burnish.traces.health import Health, Status, health_of, status_of
@@ -128,9 +130,25 @@ class Requests(Base):
         """`burnish.plan` with a skill's or a pipeline's measured rates, in place of those not `given`."""
         return plan(**given, measured=measured_steps(self._wiring.subject(skill)))
 
-    def score(self, skill: str, rows: Rows) -> Iterator[Verdict]:
-        """Judge rows that already have an `output`, in order."""
-        return score_outputs(self._wiring.subject(skill), [row[1:] for row in output_rows(rows)])
+    def score(self, skill: str, rows: Rows, *, ray: str | None = None) -> Iterator[Verdict]:
+        """Judge rows that already have an `output`, in order. Every row is read before the first is judged."""
+        subject, outputs = self._wiring.subject(skill), [row[1:] for row in output_rows(rows)]
+
+        def verdicts() -> Iterator[Verdict]:
+            with self._cluster(ray, subject) as spread:
+                yield from score_outputs(subject, outputs, spread)
+
+        return verdicts()
+
+    def prune(self, days: float, skill: str | None = None, *, reviewed: bool = False, dry_run: bool = False) -> Pruned:
+        """Delete the traces that are older than `days`. Those with a decided review go only if `reviewed`."""
+        if not days >= 1:
+            raise InputError("Keep at least one day of traces, since today's count towards `watch`'s budget.")
+        before = time.time() - days * 86_400
+        pruned = prune(self._ledger, before, skill and self._traced(skill), reviewed=reviewed, dry_run=dry_run)
+        if pruned.done:
+            self.tracker.after_change()
+        return pruned
 
     def _gate(self, skill: str) -> Serving:
         self.tracker.soon()

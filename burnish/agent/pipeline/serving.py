@@ -1,13 +1,10 @@
 """A request through a pipeline. Each step leaves a trace of its own, so a request can go on from the ledger."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import count
 from threading import Event
-
-from filelock import FileLock
 
 from burnish.agent.gate import new_trace_id, result_of, stop_if_misconfigured
 from burnish.agent.pipeline.steps import Pipeline
@@ -61,7 +58,7 @@ class PipelineGate:
             operations.append(Operation(f"{request.id}-{at + 1}", self.ledger.calls, stopping=stopping))
             return self._run(request, outputs, operations[-1]), None
 
-        with self._alone(request):
+        with self.ledger.database.lock(request.id):
             self.ledger.requests.add(request)
             result = self._walk(request, advance)
         if more_to_come:
@@ -83,21 +80,12 @@ class PipelineGate:
             cut = Verdict.unmeasured("runner", _CUT_SHORT) if self.ledger.calls.acted(name) else None
             return self._run(request, outputs, Operation(name, self.ledger.calls, resume=True), cut), None
 
-        with self._alone(request):
+        with self.ledger.database.lock(request.id):
             return self._walk(request, advance)
 
     @property
     def _shape(self) -> tuple[tuple[str, str], ...]:
         return tuple((step.name, step.gate.skill.name) for step in self.pipeline.steps)
-
-    @contextmanager
-    def _alone(self, request: PipelineRequest) -> Iterator[None]:
-        path = self.ledger.database.path.parent / "locks" / request.id
-        with FileLock(path):
-            try:
-                yield
-            finally:
-                path.unlink(missing_ok=True)
 
     def _run(
         self, request: PipelineRequest, outputs: list[str], operation: Operation, refusal: Verdict | None = None

@@ -7,6 +7,7 @@ from time import monotonic
 
 from burnish.errors import BudgetError, StoppedError
 from burnish.models import Budget
+from burnish.models.pooled import PooledBudget
 from burnish.records import Usage
 
 SAVE_EVERY_SECONDS = 1.0
@@ -33,6 +34,10 @@ class SharedCap(Budget):
         except BudgetError as error:
             self._refusal = str(error)
             self.check()
+
+
+class PooledCap(SharedCap, PooledBudget):
+    """The same, over several machines."""
 
 
 class Stopwatch:

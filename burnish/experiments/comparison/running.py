@@ -1,10 +1,11 @@
 """Runs a comparison, or goes on with one that stopped."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from burnish.errors import BurnishError, InputError
-from burnish.experiments.comparison.meters import SharedCap, Stopwatch
+from burnish.errors import BurnishError, InputError, StoppedError
+from burnish.experiments.comparison.meters import PooledCap, SharedCap, Stopwatch
 from burnish.experiments.comparison.plan import ComparisonPlan, ComparisonRequest, check_arms, checked_cases
 from burnish.experiments.comparison.results import ArmRun, Marks, Point, ScoreCell, Searched
 from burnish.experiments.comparison.summary import Record, anonymous, demos_in
@@ -22,6 +23,7 @@ from burnish.experiments.runs import (
     sealed_evaluator,
     search_evaluator,
 )
+from burnish.experiments.spreading import Spread
 from burnish.experiments.stages import choose
 from burnish.experiments.subject import Subject, by_role
 from burnish.models import Operation
@@ -40,7 +42,7 @@ from burnish.records import (
 )
 
 
-def start(subject: Subject, request: ComparisonRequest, listener: Listener) -> str:
+def start(subject: Subject, request: ComparisonRequest, listener: Listener, spread: Spread | None = None) -> str:
     """Returns the comparison's id."""
     terms = request.terms(subject.sources)
     with alone(subject):
@@ -51,16 +53,17 @@ def start(subject: Subject, request: ComparisonRequest, listener: Listener) -> s
         contest = _Contest(subject, new_run_id(), plan, build_dataset(subject, cases, live.number), listener)
         contest.probe()
         subject.ledger.runs.add(contest.name, subject.name, plan, contest.data, None, "comparison")
-        return contest.finish()
+        return contest.finish(spread)
 
 
-def resume(subject: Subject, request: ComparisonRequest, listener: Listener) -> str:
+def resume(subject: Subject, request: ComparisonRequest, listener: Listener, spread: Spread | None = None) -> str:
     """Go on with the skill's latest comparison. Of its terms, only the caps may change."""
     given, runs = request.given(), subject.ledger.runs
     with alone(subject):
         stored = next(iter(runs.of(subject.name, "comparison")), None)
         if stored is None or stored.status == "finished":
-            raise InputError(f"'{subject.name}' has no unfinished comparison. Leave out --resume to start one.")
+            shown = " --show has the one that finished." if stored else ""
+            raise InputError(f"'{subject.name}' has no unfinished comparison.{shown} Leave out --resume to start one.")
         plan, data = from_json(ComparisonPlan, stored.plan), from_json(Dataset, runs.cases(stored.id))
         require_unchanged(subject, stored.id, plan.fingerprint, plan.options, given)
         plan = replace(plan, options=replace(plan.options, **given))
@@ -68,22 +71,26 @@ def resume(subject: Subject, request: ComparisonRequest, listener: Listener) -> 
         contest = _Contest(subject, stored.id, plan, data, listener)
         contest.probe()
         runs.update(stored.id, status="running", plan=plan)
-        return contest.finish()
+        return contest.finish(spread)
 
 
 class _Contest:
     """Each search has a journal of its own, so no arm rides on another's replies. The sealed tests share one."""
 
-    def __init__(self, subject: Subject, name: str, plan: ComparisonPlan, data: Dataset, listener: Listener) -> None:
+    def __init__(
+        self, subject: Subject, name: str, plan: ComparisonPlan, data: Dataset, listener: Listener, part: str = ""
+    ) -> None:
+        """With the run of a `part`, this is a worker that makes that one alone."""
         self.name, self.data = name, data
         self._subject, self._plan, self._listener = subject, plan, listener
         self._runs = subject.ledger.runs
         self._file = subject.skill.parse(subject.skill.version(plan.version).content)
         self._live = Candidate(self._file.components)
         cap = subject.budget(plan.options.max_tokens, plan.options.max_cost)
-        self._cap = SharedCap(cap.max_tokens, cap.max_cost)
+        caps, budgets = (cap.max_tokens, cap.max_cost), subject.ledger.budgets
+        self._part, self._cap = part, PooledCap(budgets, name, *caps) if part else SharedCap(*caps)
         self._shared = self._operation(name)
-        self._begun = {run.id: run for run in self._runs.within(name)}
+        self._begun = {run.id: run for run in self._runs.within(name) if part in ("", run.id)}
         # An operation charges the cap for its own journal, and only a search that was cut short needs one again.
         self._cut_short = {run.id: self._operation(run.id) for run in self._begun.values() if not run.choice}
         for run in self._begun.keys() - self._cut_short.keys():
@@ -93,28 +100,35 @@ class _Contest:
         self._listener(Progress("loading"))
         self._shared.probe(models_of(self._subject, self._plan.options.sources))
 
-    def finish(self) -> str:
+    def finish(self, spread: Spread | None) -> str:
         schedule, doing = self._plan.options.runs(), "the test of the live skill"
+        runs = [(f"{self.name}-{number}", number, options) for number, options in enumerate(schedule, 1)]
+        runs = [entry for entry in runs if entry[0] not in self._begun or self._begun[entry[0]].status != "finished"]
         try:
             self._test(self._live)
-            for number, options in enumerate(schedule, 1):
-                run, doing = f"{self.name}-{number}", f"{options.optimizer}, seed {options.seed}"
-                if run not in self._begun or self._begun[run].status != "finished":
-                    self._listener(RunStarted(options.optimizer, options.seed, number, len(schedule)))
-                    self._run(run, options)
+            if spread:
+                self._subject.ledger.budgets.open(self.name, self._cap.spent)
+                parts = [(self.name, run, options) for run, _, options in runs]
+            results = spread.each(_run_part, parts) if spread else (self.run(run, options) for run, _, options in runs)
+            for _, number, options in runs:
+                doing = f"{options.optimizer}, seed {options.seed}"
+                self._listener(RunStarted(options.optimizer, options.seed, number, len(schedule)))
+                result = next(results)
+                self._listener(RunEnded(options.optimizer, options.seed, result.test, result.measured, result.total))
+            summary = Record(self._subject.ledger, self._subject.skill, self.name).summary()
+            self._runs.update(self.name, status="finished", report=replace(summary, status="finished"))
         except BaseException as error:
-            for stored in self._runs.within(self.name):
-                if stored.status == "running":
-                    self._runs.update(stored.id, status="stopped")
-            self._runs.update(self.name, status="stopped")
+            with suppress(StoppedError):  # the ledger may be the very thing that failed
+                for stored in self._runs.within(self.name):
+                    if stored.status == "running":
+                        self._runs.update(stored.id, status="stopped")
+                self._runs.update(self.name, status="stopped")
             go_on = f"burnish compare {self._subject.name} --resume"
             error.add_note(f"The comparison stopped in {doing}. Nothing is lost. Go on with: {go_on}")
             raise
-        summary = replace(Record(self._subject.ledger, self._subject.skill, self.name).summary(), status="finished")
-        self._runs.update(self.name, status="finished", report=summary)
         return self.name
 
-    def _run(self, run: str, options: Options) -> None:
+    def run(self, run: str, options: Options) -> ArmRun:
         if stored := self._begun.get(run):
             self._runs.update(run, status="running")
         else:
@@ -130,7 +144,7 @@ class _Contest:
             total=len(marks.scores),
         )
         self._runs.update(run, status="finished", report=result)
-        self._listener(RunEnded(options.optimizer, options.seed, result.test, result.measured, result.total))
+        return result
 
     def _search(self, run: str, options: Options) -> Searched:
         subject, resumed = self._subject, run in self._cut_short
@@ -181,9 +195,14 @@ class _Contest:
 
     def _test(self, candidate: Candidate) -> Marks:
         """A text is tested once, whichever arms and seeds return it."""
+        with self._subject.ledger.database.lock(f"{self.name}/{candidate.id}"):
+            # Another worker may have begun this test since, and died.
+            return self._marks(candidate, self._operation(self.name) if self._part else self._shared)
+
+    def _marks(self, candidate: Candidate, operation: Operation) -> Marks:
         if known := self._runs.attachment(self.name, f"marks/{candidate.id}"):
             return from_json(Marks, known)
-        evaluator = sealed_evaluator(self._subject, self._shared, len(self.data.test), self._listener)
+        evaluator = sealed_evaluator(self._subject, operation, len(self.data.test), self._listener)
         verdicts = [rollout.verdict for rollout in evaluator.evaluate(candidate, anonymous(self.data.test))]
         marks = Marks(tuple(verdict.score for verdict in verdicts), sum(verdict.passed for verdict in verdicts))
         if candidate.id == self._live.id and not marks.measured:
@@ -195,6 +214,14 @@ class _Contest:
 
     def _operation(self, name: str) -> Operation:
         return Operation(name, self._subject.ledger.calls, self._cap, halts=True, resume=True)
+
+
+def _run_part(subject: Subject, comparison: str, run: str, options: Options) -> ArmRun:
+    with subject.ledger.database.lock(run):  # a worker that was given up for dead may still be at it
+        stored = subject.ledger.runs.get(comparison)
+        assert stored is not None
+        plan, data = from_json(ComparisonPlan, stored.plan), from_json(Dataset, subject.ledger.runs.cases(comparison))
+        return _Contest(subject, comparison, plan, data, lambda event: None, run).run(run, options)
 
 
 def _point(event: RoundEnded) -> Point:

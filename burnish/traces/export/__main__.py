@@ -6,8 +6,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from burnish.ledger import Ledger
 from burnish.traces.tracker import PAGES, TrackingSettings
 
@@ -19,7 +17,7 @@ def export(ledger: Ledger, order: dict[str, Any]) -> dict[str, Any]:
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "20")
     from burnish.traces.export.destination import Destination
     from burnish.traces.export.runs import export_run
-    from burnish.traces.export.traces import export_traces
+    from burnish.traces.export.traces import drop_pruned, export_traces
     from burnish.traces.export.versions import export_versions
 
     places = [Destination(ledger, order["uri"], skill) for skill in ledger.versions.skills()]
@@ -32,6 +30,8 @@ def export(ledger: Ledger, order: dict[str, Any]) -> dict[str, Any]:
     skills = {place.skill: f"#/experiments/{place.experiment}" for place in places}
     ledger.exports.set_mark(PAGES, {"runs": pages, "skills": skills})
     settings = TrackingSettings(**order["settings"])
+    for place in places:
+        drop_pruned(place)
     traces = sum(export_traces(place, settings, order["most_traces"]) for place in places)
     return {"runs": pages, "traces": traces, "warnings": warnings}
 
@@ -40,12 +40,12 @@ def main() -> None:
     order = json.load(sys.stdin)
     if order["background"] and hasattr(os, "nice"):
         os.nice(19)  # an embedded model slows several times over when it shares a core
-    path = Path(order["ledger"])
     result: dict[str, Any] = {"runs": {}, "traces": 0, "warnings": []}
     try:
-        with FileLock(path.with_name("mlflow.lock"), timeout=0 if order["background"] else 120):
-            result = export(Ledger(path), order)
-    except Timeout:
+        ledger = Ledger(Path(order["ledger"]), order["ledger_url"])
+        with ledger.database.lock("mlflow", timeout=0 if order["background"] else 120):
+            result = export(ledger, order)
+    except TimeoutError:
         if not order["background"]:
             sys.exit("another export is still running")
     except Exception as error:

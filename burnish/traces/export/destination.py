@@ -14,7 +14,7 @@ class Destination:
         self.ledger = ledger
         self.skill = skill
         self.client = MlflowClient(uri)
-        folder = ledger.database.path.parent
+        folder = ledger.database.folder
         artifacts = (folder / "artifacts" / skill).as_uri() if uri == local_uri(folder) else None
         found = self.client.get_experiment_by_name(skill)
         if found and found.lifecycle_stage == "deleted":

@@ -6,6 +6,7 @@ from typing import Any
 import mlflow
 from mlflow.entities import AssessmentError, AssessmentSource
 
+from burnish.ledger.retention import PRUNED
 from burnish.records import Step, Trace, digest, to_json
 from burnish.traces.export.destination import Destination
 from burnish.traces.tracker import TrackingSettings
@@ -34,6 +35,16 @@ def export_traces(place: Destination, settings: TrackingSettings, most: int | No
     return exported
 
 
+def drop_pruned(place: Destination) -> None:
+    marks = place.ledger.exports.mark(PRUNED)
+    if (before := max(marks.get("", 0), marks.get(place.skill, 0))) > place.mark("pruned").get("before", 0):
+        # Other workspaces may export to the same experiment.
+        own = f"tags.`burnish.workspace` = '{place.ledger.database.id}' AND timestamp_ms < {int(before * 1000)}"
+        while found := place.client.search_traces(locations=[place.experiment], filter_string=own, include_spans=False):
+            place.client.delete_traces(place.experiment, trace_ids=[trace.info.trace_id for trace in found])
+        place.set_mark("pruned", before=before)
+
+
 def _drop_partial(place: Destination, trace: Trace) -> None:
     """An export that crashed may have written some of the trace that this one starts with."""
     same = f"tags.`burnish.trace` = '{trace.id}'"
@@ -44,6 +55,7 @@ def _drop_partial(place: Destination, trace: Trace) -> None:
 def _export(place: Destination, trace: Trace) -> None:
     client, at = place.client, int(trace.started_at * 1e9)
     tags = {"burnish.trace": trace.id, "burnish.version": str(trace.version), "burnish.status": trace.status}
+    tags["burnish.workspace"] = place.ledger.database.id
     asked = to_json({**trace.case.fields, "input": trace.case.input, "sources": trace.case.sources})
     root = client.start_trace(trace.skill, "CHAIN", asked, {"usage": to_json(trace.usage)}, tags, place.experiment, at)
     spans = []

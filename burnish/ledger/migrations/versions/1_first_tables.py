@@ -9,6 +9,8 @@ from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, LargeBinary
 revision = "1"
 down_revision = None
 
+_SERIAL = BigInteger().with_variant(Integer, "sqlite")
+
 
 def _key(name: str, kind: Any = Text) -> Column[Any]:
     return Column(name, kind, primary_key=True)
@@ -26,14 +28,14 @@ def upgrade() -> None:
     op.bulk_insert(op.create_table("identity", _key("id")), [{"id": uuid.uuid4().hex[:12]}])
     op.create_table(
         "calls",
-        _key("number", Integer),
+        _key("number", _SERIAL),
         *_required(Text, "operation", "place", "role", "model", "usage"),
         *_optional(Text, "reply"),
         *_required(Double, "at"),
     )
     op.create_table(
         "traces",
-        _key("number", Integer),
+        _key("number", _SERIAL),
         *_required(Integer, "version"),
         *_required(Double, "started_at"),
         *_optional(Text, "reason", "within"),

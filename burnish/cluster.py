@@ -1,0 +1,163 @@
+"""Spreads an experiment's parts over a Ray cluster that is running already.
+
+A worker gets the workspace's files with its task, and takes keys from its own environment. All that it pays for goes
+into the shared ledger as it comes.
+"""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from burnish.errors import BurnishError, InputError, StoppedError, describe
+from burnish.experiments.fingerprint import Fingerprint
+from burnish.experiments.subject import Subject
+from burnish.files.settings import MAX_BYTES, parse_yaml
+from burnish.files.text import read_text
+from burnish.records import digest
+from burnish.skills.document import DRAFTS
+from burnish.wiring import Wiring
+
+TRIES = 5
+MOST_BYTES = 500_000_000
+_opened: dict[str, tuple[tempfile.TemporaryDirectory[str], Subject]] = {}
+
+
+@dataclass(frozen=True)
+class Parcel:
+    skill: str
+    files: dict[str, bytes]
+    ledger: str
+    fingerprint: Fingerprint
+    today: date
+
+    def subject(self, key: str) -> Subject:
+        """On a worker, which unpacks each parcel once."""
+        if key not in _opened:
+            folder = tempfile.TemporaryDirectory(prefix="burnish-")
+            for name, content in self.files.items():
+                (path := Path(folder.name, name)).parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content)
+                path.chmod(0o700)  # some are programs
+            subject = Wiring(Path(folder.name), lambda: self.today).subject(self.skill)
+            if subject.ledger.database.id != self.ledger:
+                raise InputError("A worker's BURNISH_LEDGER_URL names another ledger than this workspace's.")
+            if changes := self.fingerprint.changes(Fingerprint.of(subject, subject.skill.live(), ())):
+                raise InputError(
+                    f"A worker would not run what this machine would, since these differ: {'; '.join(changes)}."
+                )
+            _opened.clear()
+            _opened[key] = folder, subject
+        return _opened[key][1]
+
+
+class Cluster:
+    def __init__(self, ray: Any, parcel: Parcel) -> None:
+        self._ray, self._parcel, self._key = ray, ray.put(parcel), digest(os.urandom(16))
+        self._started: list[Any] = []
+
+    @property
+    def workers(self) -> int:
+        return max(1, int(self._ray.cluster_resources().get("CPU", 1)))
+
+    def each[R](self, job: Callable[..., R], parts: Sequence[tuple[Any, ...]]) -> Iterator[R]:
+        task = self._ray.remote(max_retries=TRIES - 1, scheduling_strategy="SPREAD")(_work)
+        self._started = [task.remote(self._parcel, self._key, job, part) for part in parts]
+        try:
+            for started in self._started:
+                try:
+                    result = self._ray.get(started)
+                except self._ray.exceptions.RayError as error:
+                    raise StoppedError(
+                        f"The cluster gave a part up: {describe(error).strip().splitlines()[-1]}"
+                    ) from None
+                if isinstance(result, BurnishError):
+                    raise result
+                yield result
+        finally:
+            self.stop()
+
+    def stop(self) -> None:
+        """Like Ctrl-C, this lets each worker record the calls that it has in flight."""
+        started, self._started = self._started, []
+        for task in started:
+            self._ray.cancel(task)
+        if started:
+            self._ray.wait(started, num_returns=len(started), timeout=150)
+
+
+@contextmanager
+def cluster_at(address: str | None, wiring: Wiring, subject: Subject, today: date) -> Iterator[Cluster | None]:
+    if address is None:
+        yield None
+        return
+    if not subject.ledger.database.is_shared:
+        raise InputError("Workers share their budget and their journal through the ledger. Put it on PostgreSQL first.")
+    if address.strip() in ("", "local"):
+        raise InputError("--ray takes the address of a cluster that is running, such as 10.0.0.5:6379, or `auto`.")
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")  # it would upload the whole folder, .env and all
+    try:
+        import ray
+    except ImportError:
+        raise InputError('--ray needs the extra: pip install ".[ray]" in a clone of Burnish.') from None
+    fingerprint = Fingerprint.of(subject, subject.skill.live(), ())
+    parcel = Parcel(subject.name, _files_of(wiring, subject), subject.ledger.database.id, fingerprint, today)
+    if own := not ray.is_initialized():
+        try:
+            ray.init(address, logging_level="ERROR", log_to_driver=False)
+        except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+            raise InputError(
+                f"The Ray cluster at {address} cannot be used: {describe(error).splitlines()[0]}"
+            ) from None
+    cluster = Cluster(ray, parcel)
+    try:
+        yield cluster
+    finally:
+        cluster.stop()
+        if own:
+            ray.shutdown()
+
+
+def _work(parcel: Parcel, key: str, job: Callable[..., Any], part: tuple[Any, ...]) -> Any:
+    try:
+        return job(parcel.subject(key), *part)
+    except BurnishError as error:  # returned, since Ray would wrap it in a traceback
+        return error
+
+
+def _files_of(wiring: Wiring, subject: Subject) -> dict[str, bytes]:
+    """The subject's own, wherever they live, as a workspace by themselves. No dot file goes."""
+    root, target = wiring.root, wiring.settings().targets.get(subject.name)
+    names = {subject.name, *(member.name for member in getattr(subject, "members", ())), getattr(target, "skill", "")}
+    skills = wiring.skill_paths()
+    places = {f"skills/{name}": path.parent for name, path in skills.items() if name in names}
+    places |= {f"{kind}/{name}": root / kind / name for kind in ("evals", DRAFTS) for name in names if name}
+    paths = {path.name: path for path in root.glob("*.py")}  # a researcher's own optimizer
+    paths |= {f"skills/{name}/{path.name}": path for name, path in skills.items()}
+    for place, folder in {**places, "pipelines": root / "pipelines"}.items():
+        inside = ((path.relative_to(folder), path) for path in folder.rglob("*") if path.is_file())
+        paths |= {f"{place}/{name.as_posix()}": path for name, path in inside if not _is_hidden(name)}
+    settings = parse_yaml(read_text(wiring.path, MAX_BYTES), wiring.path)[0] or {}
+    for name, given in (settings.get("targets") or {}).items():
+        if "skill" not in given and (path := wiring.skill(name).path).is_file():
+            given["file"] = f"targets/{name}/{path.name}"
+            paths[given["file"]] = path
+    if (size := sum(path.stat().st_size for path in paths.values())) > MOST_BYTES:
+        raise InputError(
+            f"The files of '{subject.name}' have {size:,} bytes, and {MOST_BYTES:,} can be sent to workers."
+        )
+    settings |= {"skill_dirs": ["skills"], "ledger": subject.ledger.database.name, "watch": {}, "serve": {}}
+    return {name: path.read_bytes() for name, path in paths.items()} | {
+        "burnish.yaml": yaml.safe_dump(settings).encode()
+    }
+
+
+def _is_hidden(path: Path) -> bool:
+    return any(part.startswith(".") or part in ("__pycache__", "node_modules") for part in path.parts)
