@@ -1,6 +1,5 @@
 """One model in one role: how to word a request for it, send it once, and price the reply."""
 
-import re
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -9,9 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from burnish.errors import InputError, ModelError
+from burnish.errors import InputError
 from burnish.files.settings import validate
-from burnish.ledger.redaction import redact, remember, remember_environment
+from burnish.ledger.redaction import remember, remember_environment
 from burnish.models.backoff import Backoff
 from burnish.models.reply import Reply, as_sent
 from burnish.models.spec import ModelSpec
@@ -20,7 +19,6 @@ from burnish.records.drafts import MOST_TOKENS
 
 DEFAULT_CONCURRENCY = 16
 VOTING_TEMPERATURE = 0.7
-_TOO_LONG = re.compile("context|too (long|large|many)|exceed|maximum.*length", re.IGNORECASE)
 _TEMPLATE_TOKENS = 200
 """Allows for what a server adds around the messages, such as a default system prompt."""
 
@@ -125,12 +123,16 @@ class Model:
         """One try. A server that refuses several samples, or sends one, is asked for one from then on."""
         import dspy
 
+        from burnish.models.deadline import within
         from burnish.models.sampling import may_be_about_n
 
         if self._connected is None:
             self.connect()
         quiet = {"disable_history": True, "usage_tracker": None, "send_stream": None}
-        with dspy.context(**quiet, burnish_metered=True, burnish_samples=samples):
+        with (
+            dspy.context(**quiet, burnish_metered=True, burnish_samples=samples),
+            within(self.lm.kwargs.get("timeout")),
+        ):
             try:
                 response = as_sent((self._sampler if samples > 1 else self._connected)(request))
             except dspy.LMError as error:
@@ -170,7 +172,8 @@ class Model:
         from burnish.models.prices import cost_of
 
         counts = response.usage.input_tokens, response.usage.output_tokens
-        if any(count is None or count > MOST_TOKENS for count in counts):
+        # LiteLLM puts zeros in place of counts that the server left out.
+        if counts == (0, 0) or any(count is None or count > MOST_TOKENS for count in counts):
             others = Reply.each_of(response)[1:]
             written = sum(
                 min(len(text.encode()), self.max_tokens) for text in (str(response.message), *(r.text for r in others))
@@ -179,26 +182,6 @@ class Model:
             response = replace(response, usage=lm15.Usage(input_tokens=bound.input_tokens, output_tokens=written))
         cost = cost_of(response, self.lm, self.spec)
         return Usage(1, response.usage.input_tokens, response.usage.output_tokens, cost)
-
-    def failure(self, error: Any, waited: float) -> ModelError:
-        import dspy
-
-        cause = " ".join(str(getattr(error, "message", None) or error).split("\n\n")[0].split())
-        cause = re.sub("; this is lm15's .*", "; raise `timeout` if the model needs longer", cause).rstrip(".")
-        what, lasting = "failed", True
-        if isinstance(error, dspy.LMAuthError):
-            variable = self.spec.api_key_env or "the provider's variable, or name one in `api_key_env`"
-            what = f"refused the key (set a valid one in {variable})"
-        elif isinstance(error, dspy.LMUnsupportedModelError) or error.status == 404:
-            what = "is unknown to its server"
-        elif isinstance(error, dspy.LMInvalidRequestError):
-            what, lasting = "refused this request", False
-        elif waited >= 1:
-            what = f"gave no reply in {waited:.0f} s of trying"
-        misconfigured = isinstance(error, dspy.LMAuthError | dspy.LMUnsupportedModelError) or error.status == 404
-        too_long = not lasting and (isinstance(error, dspy.ContextWindowExceededError) or bool(_TOO_LONG.search(cause)))
-        message = f"{self.label} {what}: {redact(cause)[:400]}."
-        return ModelError(message, lasting=lasting, misconfigured=misconfigured, too_long=too_long)
 
     @contextmanager
     def _labelled(self) -> Iterator[None]:

@@ -15,6 +15,7 @@ from burnish.errors import InputError, ModelError, StoppedError
 from burnish.ledger.calls import ACTED, NO_MODEL, Call, Calls
 from burnish.ledger.redaction import redact_json
 from burnish.models.budget import Budget
+from burnish.models.failures import explained, may_be_billed, may_pass, never_left
 from burnish.models.model import Model
 from burnish.models.reply import Reply
 from burnish.records import Turn, Usage, digest
@@ -45,6 +46,8 @@ class Operation:
         self.usage: dict[str, Usage] = {}
         """By role, of the replies used so far, replayed ones included."""
         self.misconfiguration: str | None = None
+        self.outage = False
+        """A model was given up on for a cause that is not in the request."""
         self._journal = journal
         self._halts = halts
         self._cause = "Interrupted."
@@ -118,12 +121,14 @@ class Operation:
             except dspy.LMError as error:
                 since = model.backoff.clock() if since is None else since
                 pause = None
-                if _may_pass(error):
-                    pause = model.backoff.wait(tries, since, error.retry_after, connected=not _never_left(error))
+                if may_pass(error):
+                    pause = model.backoff.wait(tries, since, error.retry_after, connected=not never_left(error))
                 if pause is None:
-                    raise self._give_up(model.failure(error, model.backoff.clock() - since)) from None
+                    waited = model.backoff.clock() - since
+                    raise self._give_up(explained(error, model.label, model.spec, waited)) from None
                 if tries == 3 and model.backoff.newly_down():
-                    _log.warning("%s Retrying for up to %.0f s.", model.failure(error, 0), model.spec.patience)
+                    failure = explained(error, model.label, model.spec, 0)
+                    _log.warning("%s Retrying for up to %.0f s.", failure, model.spec.patience)
                 model.backoff.sleep(pause, self.stopping)
             else:
                 break
@@ -131,6 +136,7 @@ class Operation:
         return call
 
     def _give_up(self, error: ModelError) -> Exception:
+        self.outage |= error.lasting
         if error.misconfigured:
             self.misconfiguration = str(error)
         if not (error.lasting and self._halts):
@@ -160,7 +166,7 @@ class Operation:
             try:
                 response = model.send(request, samples)
             except dspy.LMError as error:
-                if (error.status or 200) == 200 and not _never_left(error):  # sent, and not refused
+                if may_be_billed(error):
                     self.budget.charge(worst)
                 elif self._journal and pending:
                     self._journal.withdraw(pending)
@@ -175,22 +181,6 @@ class Operation:
             elif self._journal:
                 self._journal.add(self.name, call)
             return call
-
-
-def _may_pass(error: Any) -> bool:
-    """A garbled body counts too: a proxy in front of a restarting server sends those."""
-    import dspy
-
-    garbled = type(error) in (dspy.LMProviderError, dspy.LMUnexpectedError) and (error.status or 200) == 200
-    return garbled or bool(dspy.is_retryable_lm_error(error))
-
-
-def _never_left(error: BaseException | None) -> bool:
-    """DSPy has one error for every transport failure, so the cause tells a failed connection from a lost reply."""
-    if error is None:
-        return False
-    failed_to_connect = type(error).__name__ in ("ConnectError", "ConnectTimeout", "ConnectionRefusedError")
-    return failed_to_connect or _never_left(error.__cause__)
 
 
 class Caller:

@@ -1,5 +1,6 @@
 """What a reply cost. An unknown price is None, never zero."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -22,13 +23,17 @@ def cost_of(response: Any, lm: Any, spec: ModelSpec) -> float | None:
     if not isinstance(lm.engine, str) or (spec.server and spec.model.startswith("openai/")):
         return None  # someone else's server charges its own prices, whatever the model is called
     if (route := select_backend(lm)).native:  # DSPy ships LiteLLM's table, which spares a five-second import
-        cost, _ = costs.estimate_cost(
-            response, provider=route.resolution.provider, requested_model=route.resolution.model
-        )
+        names = {"provider": route.resolution.provider, "requested_model": route.resolution.model}
+        cost, _ = costs.estimate_cost(response, **names)
+        if cost is None and response.provider_data:  # DSPy has no price for a tier such as Groq's usual `on_demand`
+            cost, _ = costs.estimate_cost(replace(response, provider_data=None), **names)
         return None if cost is None else float(cost)
     import litellm
 
-    names = (spec.model, spec.model.partition("/")[2])
-    if not any("input_cost_per_token" in litellm.model_cost.get(name, ()) for name in names):
+    listed = (litellm.model_cost.get(name, ()) for name in (spec.model, spec.model.partition("/")[2]))
+    if not any("input_cost_per_token" in entry for entry in listed):
         return None
-    return float(sum(litellm.cost_per_token(spec.model, usage.input_tokens, usage.output_tokens)))
+    try:
+        return float(sum(litellm.cost_per_token(spec.model, usage.input_tokens, usage.output_tokens)))
+    except litellm.exceptions.ModelNotMappedError:  # the name is listed for another provider
+        return None

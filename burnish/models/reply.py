@@ -7,7 +7,12 @@ from typing import Any
 
 from burnish.files.rows import unique_keys
 
-_BROKE_OFF = re.compile("error|abort|cancel|timeout|insufficient", re.IGNORECASE)
+_ENDINGS = {
+    "content_filter": re.compile("content_filter|refusal|safety|sensitive|toxic|guardrail", re.IGNORECASE),
+    "error": re.compile("error|abort|cancel|timeout|insufficient|malformed|failed", re.IGNORECASE),
+    "length": re.compile("length|max_(output_)?tokens|context_window|^other$", re.IGNORECASE),
+}
+"""Servers have many words for each. Any other, such as `eos` or `end_turn`, is a clean ending."""
 _OBJECT = re.compile(r'\{(?=\s*")')
 _DECODER = json.JSONDecoder(object_pairs_hook=unique_keys, strict=False)
 _THINKING = re.compile(r"\A\s*<(think|thinking)>(?:.*?(</\1>)\s*|.*)", re.DOTALL)
@@ -31,7 +36,7 @@ class Reply:
         """One for each sample that came."""
         others = ((response.provider_data or {}).get("choices") or [])[1:]
         texts = ((choice.get("message") or {}).get("content") for choice in others)
-        endings = (choice.get("finish_reason") or "stop" for choice in others)
+        endings = (_meaning(_ending_of_choice(choice)) or "stop" for choice in others)
         return [cls.of(response), *(cls._read(str(text or ""), end) for text, end in zip(texts, endings, strict=True))]
 
     @classmethod
@@ -70,15 +75,43 @@ def _is_choice(choice: object) -> bool:
 
 
 def as_sent(response: Any) -> Any:
-    """DSPy reads a body with no choices as an empty reply, and an unknown ending as a clean one."""
+    """DSPy reads a body with no choices as an empty reply, and an unknown ending or any tool call as a clean end."""
     import dspy
+    from dspy.lm15 import RefusalPart
 
     body = response.provider_data
     choices = (body or {}).get("choices", [{}])
     if body == {} or not (choices and isinstance(choices, list) and all(map(_is_choice, choices))):
         raise dspy.LMProviderError("the server's answer holds no reply")
-    choice = choices[0]
-    ending = str(choice.get("finish_reason") or response.finish_reason)
-    if choice.get("error") or _BROKE_OFF.search(ending):
-        raise dspy.LMProviderError(f"the server broke off its reply ({choice.get('error') or ending})")
-    return replace(response, finish_reason="length") if re.search("length|max_tokens", ending) else response
+    refused = any(isinstance(part, RefusalPart) for part in response.message.parts)
+    ending = "refusal" if refused else _ending_of_choice(choices[0]) or _ending_of(body or {}) or response.finish_reason
+    if (meaning := _meaning(ending)) == "error" or choices[0].get("error"):
+        raise dspy.LMProviderError(f"the server broke off its reply ({choices[0].get('error') or ending})")
+    return replace(response, finish_reason=meaning) if meaning else response
+
+
+def _meaning(ending: str) -> str | None:
+    return next((meaning for meaning, words in _ENDINGS.items() if words.search(ending)), None)
+
+
+def _ending_of_choice(choice: dict[str, Any]) -> str:
+    """In the chat protocol. LiteLLM turns `error`, and any word that it does not know, into `stop`."""
+    match choice:
+        case {"error": error} if error:
+            return "error"
+        case {"finish_reason": "stop", "provider_specific_fields": {"native_finish_reason": str(ending)}}:
+            return ending
+    return str(choice.get("finish_reason") or "")
+
+
+def _ending_of(body: dict[str, Any]) -> str:
+    """In the protocols of Anthropic, Gemini and OpenAI's Responses."""
+    match body:
+        case (
+            {"stop_reason": str(ending)}
+            | {"candidates": [{"finishReason": str(ending)}, *_]}
+            | {"incomplete_details": {"reason": str(ending)}}
+            | {"status": str(ending), "output": _}
+        ):
+            return ending
+    return ""

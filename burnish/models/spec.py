@@ -32,6 +32,7 @@ class ModelSpec(Settings):
     """Passed to `dspy.LM`, such as `top_p` or `reasoning_effort`."""
     price: Price | None = None
     timeout: float | None = Field(None, gt=0)
+    """Seconds for one try, up to the last byte of its reply."""
     patience: float = Field(120, ge=0)
     """How many seconds of outage a call waits out."""
     concurrency: int | None = Field(None, ge=1)
