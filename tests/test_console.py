@@ -123,11 +123,60 @@ def test_a_canary_a_promotion_and_a_rollback(workspace, serve, page):
 def test_a_page_that_is_out_of_date_changes_nothing(workspace, serve):
     url, run = f"{serve(workspace)}/promotion/{SKILL}", workspace.evolve(SKILL, 100).run
     skill_file(workspace).write_text(HEAD + "Edited since.\n")
-    assert "Promote without proof" in httpx.get(url).text
-    assert httpx.post(url, data={"action": "promote", "run": run}).status_code == 409
-    assert httpx.post(url, data={"action": "force", "run": run}).status_code == 400
+    page = httpx.get(url).text
+    assert ("Promote without proof" in page, "-Edited since." in page) == (True, True)
+    assert httpx.post(url, data={"action": "promote", "run": run, "over": 2}).status_code == 409
+    assert httpx.post(url, data={"action": "force", "run": run, "over": 2}).status_code == 400
+    assert httpx.post(url, data={"action": "force", "run": run, "over": 1, "reason": "Mine."}).status_code == 409
     assert httpx.post(f"{url}/rollback", data={"to": 1, "over": 1}).status_code == 409
     assert skill_file(workspace).read_text() == HEAD + "Edited since.\n"
+
+
+def test_a_broken_skill_file_is_restored_from_the_console(workspace, serve):
+    url = f"{serve(workspace)}/promotion/{workspace.live(SKILL).skill}"
+    skill_file(workspace).write_text("---\nname: [")
+    assert "Restore version 1" in httpx.get(url).text
+    assert "Rolled back." in httpx.post(f"{url}/rollback", data={"to": 1, "over": 1}, follow_redirects=True).text
+    assert skill_file(workspace).read_text() == HEAD + BODY
+
+
+def test_an_edit_outlasts_a_lapsed_session(make, serve, page, monkeypatch):
+    monkeypatch.setenv("BURNISH_OPERATOR_TOKEN", token := os.urandom(12).hex())
+    held = (workspace := make(retries=0)).run(SKILL, INPUT).trace_id
+
+    def sign_in():
+        page.get_by_label("Token").fill(token)
+        page.get_by_role("button", name="Sign in").click()
+        expect(heading(page)).to_contain_text(held)
+        page.wait_for_load_state()
+
+    page.goto(f"{serve(workspace)}/review/{held}")
+    sign_in()
+    page.click("#edit")
+    page.fill("textarea", "My careful text.")
+    page.context.clear_cookies()
+    page.click("#release")
+    sign_in()
+    page.click("#release")
+    expect(page.get_by_role("status")).to_have_text("Your text was released.")
+    assert workspace.result(held).output == "My careful text."
+
+
+def test_a_released_step_that_did_not_go_on_is_shown_until_it_does(make, serve):
+    (workspace := make(retries=0)).define_pipeline("twice", [SKILL, {"skill": SKILL, "name": "b", "input": "{input}"}])
+    url, step = serve(workspace), workspace.run("twice", INPUT).trace_id
+    assert workspace.unfinished() == []
+    workspace.decide(step, "approve")
+    (request,) = workspace.unfinished()
+    assert f"/review/{request.id}" in httpx.get(f"{url}/review").text
+    assert "Go on with the pipeline" in httpx.get(f"{url}/review/{request.id}").text
+    went_on = httpx.post(f"{url}/review/{request.id}", data={"decision": "resume"}, follow_redirects=True)
+    assert ("A later step waits" in went_on.text, workspace.unfinished(), len(workspace.reviews())) == (True, [], 1)
+
+
+def test_a_run_whose_process_is_gone_is_not_shown_as_running(workspace):
+    workspace._ledger.runs.update(workspace.evolve(SKILL, 60).run, status="running", report=None)
+    assert (workspace.overview().running, workspace.runs()[0].state) == ([], "stopped")
 
 
 def test_the_planner_follows_its_sliders_its_presets_and_the_ledger(make, serve, page, models):
@@ -144,7 +193,9 @@ def test_the_planner_follows_its_sliders_its_presets_and_the_ledger(make, serve,
     expect(shares).to_have_text(["81.0%", "19.0%", "0.0%"])
     page.get_by_text("Fill in measured values").click()
     expect(page.locator("#basis")).to_have_text("From 50 first drafts and 50 reviews.")
-    expect(shares).to_have_text(["80.0%", "0.0%", "20.0%"])
+    expect(shares.last).to_have_text("20.0%")
+    page.evaluate("plan({success: 0.998, recall: 1, false_alarm: 0})")
+    expect(shares).to_have_text(["99.8%", "0.0%", "0.2%"])
 
 
 def test_a_run_is_followed_as_it_goes(workspace, serve, page, models):

@@ -3,8 +3,6 @@
 import json
 import secrets
 import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from queue import Queue
 
@@ -14,11 +12,11 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests import world
+from tests.server import Answer
 from tests.world import GOOD_BODY, INPUT, SKILL
 
 ASKED = [{"role": "user", "content": INPUT}]
 GOOD = "The Mill is a place with Thai food."
-OPERATOR, CALLER = secrets.token_hex(16), secrets.token_hex(16)
 
 
 def client_of(url, key="none"):
@@ -121,6 +119,7 @@ def test_a_conversation_and_its_metadata_become_the_case(good, server):
         ({"messages": [*ASKED, {"role": "assistant", "content": "So"}]}, 400, "must end with the user's turn"),
         ({"messages": [{"role": "user", "content": [{"type": "image_url"}]}]}, 400, "the type 'image_url'"),
         ({"messages": [{"role": "user", "content": "\ud800"}]}, 400, "cannot be stored"),
+        ({"messages": [{"role": "system", "content": "\ud83d"}, *ASKED]}, 400, "cannot be stored"),
         ({"tools": [{"type": "function"}]}, 400, "no tool calls"),
         ({"metadata": {"Simulated_User": "Talk on."}}, 400, "cannot be set by a request"),
     ],
@@ -215,91 +214,47 @@ def test_health_metrics_and_the_schema(strict):
 
 
 @pytest.mark.parametrize(
-    ("tokens", "message"),
+    "around",
     [
-        ({}, "Other machines can reach"),
-        ({"GATEWAY": "short"}, "at least 16"),
-        ({"GATEWAY": CALLER, "OPERATOR": CALLER}, "must differ"),
+        lambda turn: [{"role": "system", "content": "You are a helpful assistant."}, turn],
+        lambda turn: [
+            turn,
+            {"role": "assistant", "content": "A place."},
+            {"role": "user", "content": f"Again: {INPUT}"},
+        ],
     ],
+    ids=["a system message", "a later turn"],
 )
-def test_listening_beyond_loopback_needs_sound_tokens(workspace, cli, monkeypatch, tokens, message):
-    for name, token in tokens.items():
-        monkeypatch.setenv(f"BURNISH_{name}_TOKEN", token)
-    done = cli("serve", "--host", "0.0.0.0", "--port", 0)
-    assert (done.status, message in done.err) == (2, True)
+def test_a_sealed_input_stays_sealed_whatever_is_around_it(strict, server, around):
+    workspace, url = strict
+    sealed = [case["input"] for case in world.make_cases() if case["split"] == "test"]
+    for text in sealed:
+        httpx.post(
+            f"{url}/v1/chat/completions", json={"model": SKILL, "messages": around({"role": "user", "content": text})}
+        )
+    shown = httpx.get(f"{url}/runs/{workspace.evolve(SKILL, 100).run}").text + "".join(
+        r.user for r in server.to("reflector")
+    )
+    assert (len(workspace.reviews()), [text for text in sealed if text in shown]) == (len(sealed), [])
 
 
-@pytest.mark.parametrize("operator", [OPERATOR, ""], ids=["both", "the gateway's alone"])
-def test_a_gateway_token_cannot_review_or_promote(make, serve, monkeypatch, operator):
-    monkeypatch.setenv("BURNISH_GATEWAY_TOKEN", CALLER)
-    monkeypatch.setenv("BURNISH_OPERATOR_TOKEN", operator)
-    workspace = make(retries=0)
-    url, held, run = serve(workspace), workspace.run(SKILL, INPUT), workspace.evolve(SKILL, 100).run
-    acts = {
-        f"/review/{held.trace_id}": {"decision": "approve"},
-        f"/promotion/{SKILL}": {"action": "promote", "run": run},
-    }
-    with pytest.raises(openai.AuthenticationError):
-        client_of(url, "wrong").models.list()
-    assert client_of(url, CALLER).models.list().data
-    for headers in (
-        {"authorization": f"Bearer {CALLER}"},
-        {"cookie": f"burnish_session={CALLER}"},
-        {"authorization": "Bearer"},
-        {},
-    ):
-        assert [httpx.post(url + path, data=form, headers=headers).status_code for path, form in acts.items()] == [
-            401,
-            401,
-        ]
-        assert "charming" not in httpx.get(f"{url}/review/{held.trace_id}", headers=headers, follow_redirects=True).text
-    assert [httpx.post(f"{url}/login", data={"token": token}).status_code for token in (CALLER, "")] == [401, 401]
-    assert (len(workspace.reviews()), workspace.live(SKILL).number) == (1, 1)
-    if operator:
-        with httpx.Client(base_url=url) as browser:
-            browser.post("/login", data={"token": OPERATOR})
-            assert [browser.post(path, data=form).status_code for path, form in acts.items()] == [303, 303]
-        assert (workspace.reviews(), workspace.live(SKILL).number) == ([], 2)
-    assert not [token for token in (CALLER, OPERATOR) if token.encode() in world.stored_bytes(workspace)]
+def test_a_writer_that_is_down_is_a_503_and_fills_no_queue(strict, models):
+    workspace, url = strict
+    workspace.define_pipeline("chain", [SKILL])
+    models.writer = lambda request: Answer("no", 401)
+    for model in (SKILL, "chain"):
+        answer = httpx.post(f"{url}/v1/chat/completions", json={"model": model, "messages": ASKED})
+        assert (answer.status_code, workspace.result(answer.json()["error"]["trace_id"]).status) == (503, "unanswered")
+    assert workspace.reviews() == []
 
 
-@pytest.mark.parametrize(
-    ("headers", "status"),
-    [
-        ({"host": "rebound.example"}, 421),
-        ({"host": "localhost.example"}, 421),
-        ({"origin": "http://elsewhere.example"}, 403),
-        ({"origin": "http://127.0.0.1:1"}, 403),
-        ({"origin": "null"}, 403),
-        ({"sec-fetch-site": "cross-site"}, 403),
-        ({"host": "console.example", "origin": "https://console.example"}, 303),
-    ],
-)
-def test_another_site_cannot_act_through_a_browser(make, serve, headers, status):
-    workspace = make(retries=0, config={"serve": {"hosts": ["console.example"]}})
-    address = f"{serve(workspace)}/review/{workspace.run(SKILL, INPUT).trace_id}"
-    assert httpx.post(address, data={"decision": "approve"}, headers=headers).status_code == status
-    assert len(workspace.reviews()) == (status != 303)
+def test_a_wrong_address_or_header_is_named_and_counted(good):
+    assert "/v1" in httpx.post(f"{good[1]}/chat/completions", json={}).json()["error"]["message"]
+    assert "Content-Type" in httpx.post(f"{good[1]}/v1/chat/completions", content="{}").json()["error"]["message"]
+    assert 'turned_away_total{status="400"} 1.0' in httpx.get(f"{good[1]}/metrics").text
 
 
-@pytest.mark.parametrize("content", [b"x" * 4_000_001, iter([b"x" * 1_000_000] * 5)], ids=["declared", "chunked"])
-def test_an_oversized_body_is_refused(good, content):
-    answer = httpx.post(f"{good[1]}/v1/chat/completions", content=content, headers={"content-type": "application/json"})
-    assert (answer.status_code, answer.json()["error"]["type"]) == (413, "invalid_request_error")
-
-
-def test_overload_is_turned_away_at_once_and_the_console_still_answers(make, serve, models):
-    url, released = serve(make(body=GOOD_BODY, config={"concurrency": 1})), threading.Event()
-    models.writer = lambda request: released.wait(60) and GOOD
-
-    def ask():
-        return httpx.post(f"{url}/v1/chat/completions", json={"model": SKILL, "messages": ASKED}, timeout=60)
-
-    with ThreadPoolExecutor(4) as pool:
-        waiting = [pool.submit(ask) for _ in range(4)]
-        while "burnish_requests_in_flight 4" not in httpx.get(f"{url}/metrics").text:
-            time.sleep(0.01)
-        refused, page = ask(), httpx.get(url)
-        released.set()
-    assert (refused.status_code, refused.headers["retry-after"], page.status_code) == (429, "1", 200)
-    assert [answer.result().status_code for answer in waiting] + [ask().status_code] == [200] * 5
+def test_a_user_can_complain_of_an_output_that_a_spot_check_rejected(make):
+    workspace = make(body=GOOD_BODY, review={"sample": 1})
+    workspace.decide(shipped := workspace.run(SKILL, INPUT).trace_id, "reject")
+    assert workspace.feedback(shipped, False, "Wrong.").comment == "Wrong."

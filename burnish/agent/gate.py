@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Event
 from typing import Protocol
 
@@ -11,6 +11,7 @@ from burnish.agent.runner import Runner, SelfJudging, attempt
 from burnish.errors import InputError
 from burnish.judges import Judge
 from burnish.ledger import Ledger
+from burnish.ledger.requests import ID_CHARS
 from burnish.models import Operation
 from burnish.records import Attempt, Case, Components, Draft, Held, Shipped, Trace, Verdict, Within
 from burnish.skills.versions import VersionedSkill
@@ -58,7 +59,7 @@ class SkillGate:
         result = result_of(self.record(case, operation))
         if more_to_come:
             stop_if_misconfigured(operation, case)
-        return result
+        return with_outage(result, operation, self.ledger)
 
     def record(
         self, case: Case, operation: Operation, within: Within | None = None, refusal: Verdict | None = None
@@ -80,7 +81,7 @@ class SkillGate:
 
 
 def new_trace_id() -> str:
-    return uuid.uuid4().hex[:16]
+    return uuid.uuid4().hex[:ID_CHARS]
 
 
 def result_of(trace: Trace) -> Shipped | Held:
@@ -93,3 +94,9 @@ def result_of(trace: Trace) -> Shipped | Held:
 def stop_if_misconfigured(operation: Operation, case: Case) -> None:
     if operation.misconfiguration:
         raise InputError(f"{operation.misconfiguration} The batch was stopped at the case '{case.id}'.")
+
+
+def with_outage(result: Shipped | Held, operation: Operation, ledger: Ledger) -> Shipped | Held:
+    if isinstance(result, Held) and operation.outage and not any(tried.draft.output for tried in result.attempts):
+        return replace(result, outage=not ledger.calls.acted(operation.name))
+    return result

@@ -40,10 +40,10 @@ def deliver_due(ledger: Ledger, settings: WebhookSettings) -> int:
     delivered = 0
     while claimed := ledger.deliveries.claim(3 * TIMEOUT):
         trace_id, tries = claimed
-        if (result := result_for(ledger, trace_id)).status == "pending":  # a pipeline's later step
-            ledger.deliveries.put_off(trace_id, tries, FIRST_PAUSE)
+        pause = min(FIRST_PAUSE * 2 ** min(tries, 20), LONGEST_PAUSE)
+        if (result := result_for(ledger, trace_id)).status == "pending":  # a pipeline's later step has yet to run
+            ledger.deliveries.put_off(trace_id, tries + 1, min(pause, 60))
         elif fault := _send(result, settings):
-            pause = min(FIRST_PAUSE * 2 ** min(tries, 20), LONGEST_PAUSE)
             _log.warning("The webhook for %s %s. It is tried again in %d s.", trace_id, fault, pause)
             ledger.deliveries.put_off(trace_id, tries + 1, pause)
             break

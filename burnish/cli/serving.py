@@ -21,6 +21,7 @@ def serve(
     import uvicorn
 
     from burnish.web.app import create_app
+    from burnish.web.server import Server
 
     workspace, terminal = enter(where, as_json)
     app = create_app(workspace, host)
@@ -37,4 +38,4 @@ def serve(
     )
     gc.freeze()  # a full collection of the libraries' objects would stall every request in flight
     config = uvicorn.Config(app, log_level="warning", access_log=False, server_header=False, timeout_keep_alive=75)
-    uvicorn.Server(config).run([listening])
+    Server(config).run([listening])

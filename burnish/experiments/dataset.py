@@ -114,7 +114,7 @@ def live_since(ledger: Ledger, skill: str) -> float:
 
 def splits_of(ledger: Ledger, folder: Path, traces: Sequence[Trace], *, store: bool = False) -> list[Split | None]:
     """Where a run would have each trace's input, given the skill's eval `folder`. `traces` are newest first."""
-    own, asked = read_cases(*case_files(folder)), [trace.case for trace in traces]
+    own, asked = read_cases(*case_files(folder)), [replace(trace.case, origin="production") for trace in traces]
     pinned: dict[str, Split] = {case.key: "test" if case.split == "test" else "train" for case in own if case.pinned}
     listed, seen = ([case for case in cases if case.key not in pinned] for cases in (own, asked))
     table, _ = _placed(ledger, folder.name, listed, seen, folder, store=store)

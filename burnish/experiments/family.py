@@ -41,7 +41,7 @@ def family_of(judged: Sequence[CandidateJudged]) -> list[tuple[int, Kin]]:
         if event.fate in ("rejected", "refused") and parent:
             family[parent].dead_ends.append(kin)
         elif name in family and event.score is not None:  # it was validated later
-            family[name] = replace(family[name], judged=event)
+            family[name] = replace(family[name], judged=replace(event, round=family[name].judged.round))
         elif name not in family and event.fate in ("seed", "accepted"):
             family[name] = kin
             children[parent].append(name)

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from burnish.errors import BurnishError
 from burnish.experiments.memory import withdrawals
 from burnish.experiments.report import Report
+from burnish.experiments.runs import as_it_stands
 from burnish.ledger import Ledger
 from burnish.ledger.feedback import Opinion
 from burnish.ledger.runs import StoredRun
@@ -38,17 +38,14 @@ class Overview:
     running: list[StoredRun]
 
 
-def overview_of(ledger: Ledger, names: Sequence[str], live: Callable[[str], Version]) -> Overview:
+def overview_of(ledger: Ledger, names: Sequence[str], live: Callable[[str], tuple[Version | None, str]]) -> Overview:
     traced, cards = ledger.tallies.skills(), []
     for name in traced:
-        try:
-            version, trouble = live(name) if name in names else None, ""
-        except BurnishError as error:
-            version, trouble = ledger.versions.live(name), str(error)
+        version, trouble = live(name) if name in names else (None, "")
         heard = ledger.feedback.counts(name), ledger.feedback.complaints(name, COMPLAINTS)
         cards.append(Card(name, version, trouble, health_of(ledger, name, DAYS), *heard))
     cards.sort(key=lambda card: (card.live is None, not card.health.alarms, -card.health.traces))
-    running = [run for run in ledger.runs.latest(0, 10) if run.status == "running"]
+    running = [run for run in ledger.runs.latest(0, 10) if as_it_stands(ledger, run).status == "running"]
     proven = [report for report in awaiting_promotion(ledger) if report.skill in names]
     return Overview(cards, [name for name in names if name not in traced], ledger.queue.count(), proven, running)
 

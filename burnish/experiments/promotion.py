@@ -25,6 +25,8 @@ class Order:
     force: bool
     reason: str
     actor: str
+    over: int | None = None
+    """The version that the operator saw as live."""
 
 
 def promote(subject: Subject, order: Order) -> Version:
@@ -47,6 +49,8 @@ def approve(subject: Subject, order: Order) -> Approved:
         raise InputError("Give only one of --run, --bundle and --hand-edit.")
     if order.force and not order.reason.strip():
         raise InputError("--force needs a --reason, which goes on record.")
+    if order.over is not None:
+        require_still_live(subject.skill.live(), order.over)
     if order.hand_edit:
         return _approve_file(subject, order)
     if order.bundle:
@@ -66,6 +70,11 @@ def approve(subject: Subject, order: Order) -> Approved:
                 error.add_note(f"An earlier run proved a candidate. Promote that one with --run {other.id}")
                 break
         raise
+
+
+def require_still_live(live: Version, number: int) -> None:
+    if live.number != number:
+        raise RefusedError(f"Someone else has made version {live.number} of '{live.skill}' live. See its history.")
 
 
 def _run_of_canary(subject: Subject) -> str | None:

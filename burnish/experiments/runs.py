@@ -4,6 +4,7 @@ import secrets
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
@@ -12,6 +13,7 @@ from burnish.experiments.dataset import Dataset
 from burnish.experiments.fingerprint import Fingerprint
 from burnish.experiments.subject import Subject
 from burnish.ledger import Ledger
+from burnish.ledger.runs import StoredRun
 from burnish.models import Model, Operation
 from burnish.optimizers.evaluator import Evaluator
 from burnish.records import CandidateJudged, EditSource, Event, Progress, RoundEnded
@@ -27,7 +29,7 @@ def new_run_id() -> str:
 def exclusively(ledger: Ledger, job: str, refusal: str) -> Iterator[None]:
     with ExitStack() as held:
         try:
-            held.enter_context(ledger.database.lock(job, timeout=0))
+            held.enter_context(ledger.database.lock(job, timeout=0.2))  # the console may be looking
         except TimeoutError:
             raise RefusedError(refusal) from None
         yield
@@ -36,6 +38,18 @@ def exclusively(ledger: Ledger, job: str, refusal: str) -> Iterator[None]:
 def alone(subject: Subject) -> AbstractContextManager[None]:
     refusal = f"'{subject.name}' is being evolved or compared by another process."
     return exclusively(subject.ledger, f"evolve-{subject.name}", refusal)
+
+
+def as_it_stands(ledger: Ledger, run: StoredRun) -> StoredRun:
+    """A run whose process was killed is still on record as running, but has let go of its lock."""
+    if run.status != "running":
+        return run
+    try:
+        with ledger.database.lock(f"evolve-{run.skill}", timeout=0):
+            run = ledger.runs.get(run.id) or run
+            return replace(run, status="stopped") if run.status == "running" else run
+    except TimeoutError:
+        return run
 
 
 def require_cases(subject: Subject, data: Dataset) -> None:

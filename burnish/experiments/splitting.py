@@ -55,7 +55,10 @@ def assign(own: Sequence[Case], production: Sequence[Case], stored: SplitTable, 
 
 
 def split_of(case: Case, table: SplitTable) -> Split | None:
+    """None for a case that straddles two, as a user's conversation does that quotes a sealed input."""
     found = {table.get(key) for key in keys_of(case)}
+    if case.origin == "production" and any(table.get(f"input:{key}") == "test" for key in case.turn_keys):
+        found.add("test")
     splits = {"train" if split == "retired" else split for split in found}
     return splits.pop() if len(splits) == 1 else None
 

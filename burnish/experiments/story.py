@@ -9,6 +9,7 @@ from burnish.experiments.report import Choice, Plan, Report
 from burnish.experiments.samples import SAMPLES, Asked, Sample, Samples
 from burnish.ledger import Ledger
 from burnish.ledger.runs import StoredRun
+from burnish.ledger.versions import Version
 from burnish.optimizers.frontier import Standing
 from burnish.pages import render
 from burnish.records import Candidate, CandidateJudged, Edit, RoundEnded, Usage, from_json
@@ -57,13 +58,19 @@ class Story:
     live: str
     frontier: Sequence[Standing]
     edits: list[Explained]
+    diff_from: int
     diff: list[DiffLine]
     better: list[Moved]
     worse: list[Moved]
 
 
-def story_of(ledger: Ledger, skill: VersionedSkill, run: StoredRun, *, to_share: bool = False) -> Story:
-    """One `to_share` has nothing from production: no request, draft, diagnosis, or text that a guard refused."""
+def story_of(
+    ledger: Ledger, skill: VersionedSkill, run: StoredRun, *, to_share: bool = False, over: Version | None = None
+) -> Story:
+    """One `to_share` has nothing from production: no request, draft, diagnosis, or text that a guard refused.
+
+    The diff is from `over`, or else from the version that the search began with.
+    """
     search, plan = ledger.runs.attachment(run.id, SEARCHED_IN) or run.id, from_json(Plan, run.plan)
     events, samples = ledger.runs.events(search), from_json(Samples, ledger.runs.attachment(search, SAMPLES) or {})
     rounds = [event for event in events if isinstance(event, RoundEnded)]
@@ -79,7 +86,8 @@ def story_of(ledger: Ledger, skill: VersionedSkill, run: StoredRun, *, to_share:
     ]
     base = skill.version(plan.version).content
     after = skill.parse(base).with_components(leader.components) if leader else base
-    names = f"version {plan.version}", "the candidate"
+    old = over if over and after != base else skill.version(plan.version)
+    names = f"version {old.number}", "the candidate"
     leading = [*(name for last in rounds[-1:] for name in last.frontier), *(r.leader for r in reversed(rounds))]
     moves = _moves(samples, leader.id if leader else "")
     return Story(
@@ -95,7 +103,8 @@ def story_of(ledger: Ledger, skill: VersionedSkill, run: StoredRun, *, to_share:
         samples.live,
         choice.frontier if choice else (),
         [_explained(edit, samples) for edit in edits],
-        labelled_diff(base.decode(errors="replace"), after.decode(errors="replace"), names, edits),
+        old.number,
+        labelled_diff(old.content.decode(errors="replace"), after.decode(errors="replace"), names, edits),
         [move for change, move in reversed(moves) if change > 0],
         [move for change, move in moves if change < 0],
     )

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Row, func, insert, select, update
+from sqlalchemy import ColumnElement, Row, delete, func, insert, select, update
 
 from burnish.ledger.actors import actor_name
 from burnish.ledger.database import Database
@@ -104,6 +104,10 @@ class Traces:
         values = {"state": state, "output": output, "reviewer": actor_name(reviewer), "note": note}
         with self._database.write() as connection:
             return connection.execute(change, {**values, "decided_at": time.time()}).rowcount == 1
+
+    def dequeue(self, trace_id: str) -> None:
+        with self._database.write() as connection:
+            connection.execute(delete(reviews).filter_by(trace=trace_id, state="pending"))
 
 
 def row_of(trace: Trace) -> dict[str, Any]:

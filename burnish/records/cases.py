@@ -12,6 +12,8 @@ Split = Literal["train", "val", "test"]
 ANSWERS = ("expected", "expected_tools", "expected_agents")
 """Production has none of these."""
 GENERATED_BY = "generated_by"
+SYSTEM_MESSAGE = "system_message"
+"""What an application put before the user's own words in the first turn."""
 
 
 @dataclass(frozen=True)
@@ -81,10 +83,21 @@ class Case:
 
     @cached_property
     def key(self) -> str:
-        """The same for inputs that differ only in letter case, spacing or Unicode form."""
+        """The same for inputs that differ only in letter case, spacing, Unicode form or the system message."""
         later = [turn["input"] for turn in self.fields.get("user_turns", ())[1:]]
-        said = " ".join([self.text, *later, self.fields.get("simulated_user", "")])
-        return digest(" ".join(unicodedata.normalize("NFKC", said).casefold().split()).encode())
+        return _key(" ".join([turns_as_text(self._own_turns), *later, self.fields.get("simulated_user", "")]))
+
+    @cached_property
+    def turn_keys(self) -> list[str]:
+        """The `key` that each of the user's turns would have alone, but for those as short as a greeting."""
+        return [_key(turn.content) for turn in self._own_turns if turn.role == "user" and len(turn.content) > 15]
+
+    @property
+    def _own_turns(self) -> Sequence[Turn]:
+        told = self.fields.get(SYSTEM_MESSAGE)
+        return (
+            [Turn(turn.role, turn.content.removeprefix(f"{told}\n\n")) for turn in self.turns] if told else self.turns
+        )
 
     @property
     def is_generated(self) -> bool:
@@ -111,3 +124,7 @@ class Case:
     def content_digest(self) -> str:
         """Covers all that a runner or a check can act on."""
         return digest([self.input, self.expected, self.sources, self.fields])
+
+
+def _key(text: str) -> str:
+    return digest(" ".join(unicodedata.normalize("NFKC", text).casefold().split()).encode())

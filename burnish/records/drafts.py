@@ -195,6 +195,8 @@ class Held:
     step: str | None = None
     """Where a pipeline waits."""
     usage: dict[str, Usage] = field(default_factory=dict, compare=False)
+    outage: bool = False
+    """The writer could not be reached, and nothing was written or done, so asking again is safe."""
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import hashlib
 import hmac
 import ipaddress
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from itsdangerous import TimestampSigner
 from starlette.datastructures import Headers
@@ -20,7 +20,6 @@ from burnish.ledger.redaction import remember
 from burnish.web.failures import failure, is_api
 
 OPERATOR, GATEWAY = "BURNISH_OPERATOR_TOKEN", "BURNISH_GATEWAY_TOKEN"
-COOKIE = "burnish_session"
 SESSION_SECONDS = 14 * 86_400
 FEWEST_CHARS = 16
 _OPEN = ("/health", "/login", "/console.js")
@@ -60,6 +59,11 @@ class Tokens:
     def required(self) -> bool:
         return bool(self.operator or self.gateway)
 
+    @property
+    def cookie(self) -> str:
+        """A browser sends one host's cookies to all its ports, so each token has a name of its own."""
+        return f"burnish_session_{self._signer.get_signature('name').hex()[:8]}"
+
     def is_operators(self, token: str) -> bool:
         return _same(token, self.operator)
 
@@ -73,17 +77,19 @@ class Tokens:
         token = token.strip() if scheme.lower() == "bearer" else ""
         if self.is_operators(token) or (is_api(path) and _same(token, self.gateway)):
             return True
-        cookie = cookie_parser(headers.get("cookie", "")).get(COOKIE, "")
+        cookie = cookie_parser(headers.get("cookie", "")).get(self.cookie, "")
         return bool(self.operator) and self._signer.validate(cookie, SESSION_SECONDS)
 
     @property
     def _signer(self) -> TimestampSigner:
-        return TimestampSigner(self.operator, COOKIE, digest_method=hashlib.sha256)
+        return TimestampSigner(self.operator, "session", digest_method=hashlib.sha256)
 
 
 class Access:
-    def __init__(self, app: ASGIApp, tokens: Tokens, hosts: Sequence[str]) -> None:
-        self._app, self._tokens = app, tokens
+    def __init__(
+        self, app: ASGIApp, tokens: Tokens, hosts: Sequence[str], answered: Callable[[str, int], None]
+    ) -> None:
+        self._app, self._tokens, self._answered = app, tokens, answered
         self._hosts = {"localhost", *(host.lower() for host in hosts)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -93,6 +99,7 @@ class Access:
         async def guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
                 message["headers"] = [*message.get("headers", ()), *_HEADERS]
+                self._answered(scope["path"], message["status"])
             await send(message)
 
         return await (self._refusal(Request(scope)) or self._app)(scope, receive, guarded)
@@ -108,8 +115,9 @@ class Access:
         if (origin is not None and origin.lower().partition("://")[2] != host) or (elsewhere and not followed_link):
             return failure(request, 403, "Pages of other sites may not use this server.")
         if not self._tokens.admits(headers, path):
-            if request.method == "GET" and not is_api(path) and "authorization" not in headers:
-                return RedirectResponse("/login", 303)
+            from_a_page = request.method == "GET" or headers.get("sec-fetch-dest") == "document"
+            if from_a_page and not is_api(path) and "authorization" not in headers:
+                return RedirectResponse("/login" + (f"?{urlencode({'next': path})}" if path != "/" else ""), 303)
             return failure(
                 request, 401, "The token is missing or wrong." if is_api(path) else "That takes the operator's token."
             )

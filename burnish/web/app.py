@@ -11,15 +11,17 @@ from typing import Annotated, Any
 from fastapi import APIRouter, FastAPI, Form, Request
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.responses import FileResponse, HTMLResponse, Response
 
 from burnish.agent.webhook import WebhookSettings
 from burnish.errors import BurnishError
 from burnish.files.cases import MAX_CASE_BYTES
 from burnish.pages import render
-from burnish.web.access import COOKIE, SESSION_SECONDS, Access, Tokens
+from burnish.web.access import SESSION_SECONDS, Access, Tokens
 from burnish.web.failures import explain
 from burnish.web.gateway import gateway
+from burnish.web.metrics import Metrics
 from burnish.web.promoting import promoting
 from burnish.web.reading import reading
 from burnish.web.reviewing import reviewing
@@ -48,15 +50,16 @@ def create_app(workspace: Workspace, host: str = "127.0.0.1") -> FastAPI:
 
     # FastAPI's own pages of documentation load their scripts from another host.
     pages: dict[str, Any] = {"docs_url": None, "redoc_url": None}
-    limits: dict[str, Any] = {"max_body_size": MAX_CASE_BYTES, "form_limits": {"max_part_size": MAX_CASE_BYTES}}
+    limits: dict[str, Any] = {"form_limits": {"max_part_size": MAX_CASE_BYTES}}
     app = FastAPI(title="Burnish gateway", version=version("burnish"), lifespan=lifespan, **pages, **limits)
-    app.include_router(gateway(workspace, settings))
+    app.include_router(gateway(workspace, settings, metrics := Metrics(workspace)))
     shell = Shell(workspace, tokens)
     for routes in (reading, reviewing, promoting, _around):
         app.include_router(routes(shell), include_in_schema=False)
     for kind in (HTTPException, RequestValidationError, BurnishError, OSError):
         app.add_exception_handler(kind, explain)
-    app.add_middleware(Access, tokens=tokens, hosts=[host, *settings.hosts])
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_CASE_BYTES)
+    app.add_middleware(Access, tokens=tokens, hosts=[host, *settings.hosts], answered=metrics.answered)
     return app
 
 
@@ -80,16 +83,17 @@ def _around(shell: Shell) -> APIRouter:
         )
 
     @router.post("/login")
-    def sign_in(request: Request, token: Annotated[str, Form()] = "") -> Response:
+    def sign_in(request: Request, token: Annotated[str, Form()] = "", next: str = "") -> Response:
         if not tokens.is_operators(token.strip()):
             return HTMLResponse(render("console/login.html", closed=not tokens.operator, wrong=True), 401)
         secure = request.headers.get("origin", "").startswith("https:")
-        (response := go()).set_cookie(COOKIE, tokens.session(), SESSION_SECONDS, secure=secure, httponly=True)
+        response = go(*filter(None, next.split("/")))  # always a page of this server
+        response.set_cookie(tokens.cookie, tokens.session(), SESSION_SECONDS, secure=secure, httponly=True)
         return response
 
     @router.post("/logout")
     def sign_out() -> Response:
-        (response := go("login")).delete_cookie(COOKIE)
+        (response := go("login")).delete_cookie(tokens.cookie)
         return response
 
     return router

@@ -12,10 +12,10 @@ from burnish.errors import InputError
 from burnish.files.cases import parse_case
 from burnish.files.rows import Cell
 from burnish.records import Case, Shipped, Usage
-from burnish.records.cases import GENERATED_BY
+from burnish.records.cases import GENERATED_BY, SYSTEM_MESSAGE
 
 TRACE_HEADER = "x-burnish-trace-id"
-_NOT_FOR_CALLERS = ("input", "split", "pinned", "user_turns", "simulated_user", GENERATED_BY)
+_NOT_FOR_CALLERS = ("input", "split", "pinned", "user_turns", "simulated_user", GENERATED_BY, SYSTEM_MESSAGE)
 
 
 class Message(BaseModel):
@@ -62,13 +62,14 @@ class ChatRequest(BaseModel):
         told = [text for role, text in said if role in ("system", "developer") and system_messages != "ignore"]
         if (told := [text for text in told if not is_own_text(text)]) and system_messages == "refuse":
             raise InputError("messages: this gateway takes no system message. The skill is the system message.")
-        if told and (first := next((turn for turn in turns if turn["role"] == "user"), None)):
-            first["content"] = "\n\n".join([*told, first["content"]])
         fields = {
             name: Cell(value) if isinstance(value, str) else value for name, value in (self.metadata or {}).items()
         }
         if taken := [name for name in fields if name.strip().casefold() in _NOT_FOR_CALLERS]:
             raise InputError(f"metadata: '{taken[0]}' cannot be set by a request.")
+        if told and (first := next((turn for turn in turns if turn["role"] == "user"), None)):
+            fields[SYSTEM_MESSAGE] = "\n\n".join(told)
+            first["content"] = "\n\n".join([*told, first["content"]])
         alone = len(turns) == 1 and turns[0]["role"] == "user"
         return parse_case(fields | {"input": turns[0]["content"] if alone else turns}, "The request")
 

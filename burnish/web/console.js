@@ -31,6 +31,18 @@ function show(mode) {
 one("#edit")?.addEventListener("click", () => show("editing"));
 one("#cancel")?.addEventListener("click", () => show("reading"));
 
+// What a reviewer typed stays in this tab until their decision is recorded, through a link or a lapsed session.
+sessionStorage.removeItem(new URLSearchParams(location.search).get("after"));
+const decision = one("#decision");
+if (decision) {
+  const { output, note } = decision.elements;
+  const kept = JSON.parse(sessionStorage.getItem(decision.dataset.trace));
+  if (kept) [output.value, note.value] = kept;
+  if (output.value !== output.defaultValue) show("editing");
+  const keep = () => sessionStorage.setItem(decision.dataset.trace, JSON.stringify([output.value, note.value]));
+  for (const field of [output, note]) field.addEventListener("input", keep);
+}
+
 let sent = false; // a second press must not decide again while the next page loads
 addEventListener("pageshow", () => (sent = false));
 document.addEventListener("submit", (event) => {
@@ -66,7 +78,7 @@ async function plan(values = {}) {
     slider.value = value;
   }
   for (const slider of planner.querySelectorAll("input")) {
-    const shown = slider.step === "1" ? slider.value : `${+(100 * slider.value).toFixed(1)}%`;
+    const shown = slider.step === "1" ? slider.value : `${+(100 * slider.value).toFixed(2)}%`;
     slider.closest("label").querySelector("output").value = shown;
   }
   asking?.abort();

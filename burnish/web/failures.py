@@ -13,11 +13,12 @@ from burnish.ledger.redaction import redact
 from burnish.pages import render
 
 _log = logging.getLogger("burnish")
+_WITHOUT_V1 = ("/chat/completions", "/models")
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error", 503: "server_error"}
 
 
 def is_api(path: str) -> bool:
-    return path.startswith("/v1/") or path in ("/health", "/metrics", "/openapi.json")
+    return path.startswith("/v1/") or path in ("/health", "/metrics", "/openapi.json", *_WITHOUT_V1)
 
 
 def failure(
@@ -37,16 +38,20 @@ def status_of(error: Exception) -> int:
     return next((status for kind, status in kinds.items() if isinstance(error, kind)), 503)
 
 
-def unavailable(request: Request, error: Exception) -> Response:
+def unavailable(request: Request, error: object, **more: str) -> Response:
     """The cause names the operator's files and servers, so the caller is not told it."""
     _log.error("%s", redact(str(error)))
-    return failure(request, 503, "The gateway cannot serve this now. Its log says why.")
+    return failure(request, 503, "The gateway cannot serve this now. Its log says why.", headers=None, **more)
 
 
 async def explain(request: Request, error: Exception) -> Response:
+    if request.scope["path"] in _WITHOUT_V1:
+        return failure(request, 404, "The base URL must end in /v1.")
     if isinstance(error, HTTPException):
         return failure(request, error.status_code, error.detail, headers=dict(error.headers or {}))
     if isinstance(error, RequestValidationError):
+        if isinstance(error.body, bytes) and is_api(request.scope["path"]):
+            return failure(request, 400, "Send the body with the header Content-Type: application/json.")
         first = error.errors()[0]
         place = ".".join(str(part) for part in first["loc"][1:] if first["type"] != "json_invalid") or "The body"
         return failure(request, 400, f"{place}: {first['msg']}.")

@@ -21,13 +21,14 @@ from burnish.web.metrics import Metrics
 from burnish.workspace import Workspace
 
 _FOLDER_NAME = re.compile(r"(?!\.)[^/\\\x00-\x1f\ud800-\udfff]+")
+_QUICK_BYTES = 50_000
 _ERRORS: dict[int | str, dict[str, Any]] = {
     400: {"description": "The request does not fit. The message says where."},
     404: {"description": "No skill or pipeline has that name."},
     413: {"description": "The body is too large."},
     422: {"description": "The output is held for review. The error has its `trace_id`, and not the draft."},
     429: {"description": "The gateway is full. Try again after `Retry-After`."},
-    503: {"description": "The workspace or a model is not set up. The server's log says how."},
+    503: {"description": "The workspace is not set up, or the writer is down. The server's log says which."},
 }
 
 
@@ -45,23 +46,19 @@ class Completions:
     async def complete(self, body: ChatRequest, request: Request) -> Response:
         """The completion's `id` is the trace's. Its `usage` counts every attempt, and the judge."""
         if self._in_flight >= self._workspace.capacity:
-            response = failure(request, 429, "The gateway is full. Try again shortly.", headers={"retry-after": "1"})
-        else:
-            self._in_flight += 1
-            try:
-                response = await self._answer(body, request)
-            finally:
-                self._in_flight -= 1
-        if response.status_code not in (200, 422):
-            self._metrics.turned_away.labels(response.status_code).inc()
-        return response
+            return failure(request, 429, "The gateway is full. Try again shortly.", headers={"retry-after": "1"})
+        self._in_flight += 1
+        try:
+            return await self._answer(body, request)
+        finally:
+            self._in_flight -= 1
 
     async def _answer(self, body: ChatRequest, request: Request) -> Response:
         read = partial(body.case, self._settings.system_messages, partial(self._is_own_text, body.model))
         try:
             # Telling a system message from the skill's own text reads the ledger.
             plain = all(message.role in ("user", "assistant") for message in body.messages)
-            case = read() if plain else await run_in_threadpool(read)
+            case = read() if plain and len(await request.body()) < _QUICK_BYTES else await run_in_threadpool(read)
         except InputError as error:
             return failure(request, 400, str(error))
         started = time.perf_counter()
@@ -76,6 +73,9 @@ class Completions:
         self._metrics.count(body.model, result, time.perf_counter() - started)
         if not isinstance(result, Held):
             return body.completion(result)
+        if result.outage:
+            await run_in_threadpool(self._workspace.hand_back, result.trace_id)
+            return unavailable(request, result.verdict.error, trace_id=result.trace_id)
         if self._settings.webhook:
             await run_in_threadpool(self._workspace.notify_later, result.trace_id)
         message = f"The output is held for review. Its result will be at /v1/traces/{result.trace_id}"
@@ -90,8 +90,8 @@ class Completions:
             return False
 
 
-def gateway(workspace: Workspace, settings: ServeSettings) -> APIRouter:
-    router, metrics = APIRouter(), Metrics(workspace)
+def gateway(workspace: Workspace, settings: ServeSettings, metrics: Metrics) -> APIRouter:
+    router = APIRouter()
     complete = Completions(workspace, settings, metrics).complete
     router.post("/v1/chat/completions", summary="Generate through the gate", responses=_ERRORS)(complete)
 
@@ -107,7 +107,7 @@ def gateway(workspace: Workspace, settings: ServeSettings) -> APIRouter:
 
     @router.get("/v1/traces/{trace_id}", summary="Fetch a request's result")
     def result(trace_id: str) -> Result:
-        """`output` is null while the `status` is `pending`, and if it is `rejected`."""
+        """`output` is null if the `status` is `pending`, `rejected` or `unanswered`."""
         return workspace.result(trace_id)
 
     @router.post("/v1/traces/{trace_id}/feedback", summary="Pass on a user's feedback")

@@ -19,7 +19,7 @@ class Metrics(Collector):
         self._workspace = workspace
         own = self.registry = CollectorRegistry()
         self.in_flight = Gauge("burnish_requests_in_flight", "Requests at the gate now.", registry=own)
-        self.turned_away = Counter("burnish_requests_turned_away", "By HTTP status.", ["status"], registry=own)
+        self._turned_away = Counter("burnish_requests_turned_away", "By HTTP status.", ["status"], registry=own)
         self._requests = Counter("burnish_requests", "By how they ended.", ["skill", "outcome"], registry=own)
         self._drafts = Counter("burnish_first_drafts", "By their verdict.", ["skill", "verdict"], registry=own)
         self._tokens = Counter("burnish_tokens", "Read and written.", ["skill", "role"], registry=own)
@@ -33,6 +33,10 @@ class Metrics(Collector):
         self._seconds.labels(skill).observe(seconds)
         for role, usage in result.usage.items():
             self._tokens.labels(skill, role).inc(usage.tokens)
+
+    def answered(self, path: str, status: int) -> None:
+        if path == "/v1/chat/completions" and status not in (200, 422):
+            self._turned_away.labels(status).inc()
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         """What the ledger knows, which all gateways of a workspace share."""

@@ -34,10 +34,11 @@ def promoting(shell: Shell) -> APIRouter:
         skill: str,
         action: Annotated[Literal["promote", "force", "canary"], Form()],
         run: Text,
+        over: Annotated[int, Form()],
         reason: Text = "",
         percent: Annotated[float, Form()] = 10,
     ) -> Response:
-        options: dict[str, Any] = {"reason": reason, "by": operator_of(request)}
+        options: dict[str, Any] = {"reason": reason, "by": operator_of(request), "over": over}
         try:
             if action == "canary":
                 workspace.start_canary(skill, percent / 100, run, **options)
@@ -56,6 +57,6 @@ def promoting(shell: Shell) -> APIRouter:
             workspace.rollback(skill, to, reason=reason, by=operator_of(request), over=over)
         except BurnishError as error:
             return show(request, skill, None, error)
-        return go("promotion", skill, done="withdraw" if to == over else "rollback")
+        return go("promotion", skill, done=workspace.history(skill)[-1].action)
 
     return router

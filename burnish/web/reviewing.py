@@ -21,7 +21,8 @@ def reviewing(shell: Shell) -> APIRouter:
     def queue(request: Request, skill: str = "", decided: bool = False, page: Page = 1) -> Response:
         found = workspace.queue(skill, (page - 1) * PAGE_SIZE, PAGE_SIZE, decided=decided)
         more = page * PAGE_SIZE < found.total
-        return shell.page(request, "queue", "review", queue=found, skill=skill, decided=decided, page=page, more=more)
+        values = {"skill": skill, "decided": decided, "page": page, "more": more, "stalled": workspace.stalled()}
+        return shell.page(request, "queue", "review", 200, queue=found, **values)
 
     @router.get("/review.csv")
     def export(skill: str = "", decided: bool = False) -> Response:
@@ -34,10 +35,17 @@ def reviewing(shell: Shell) -> APIRouter:
         return show(request, trace_id, skill)
 
     def show(
-        request: Request, trace_id: str, skill: str, error: BurnishError | None = None, typed: str = ""
+        request: Request, trace_id: str, skill: str, error: BurnishError | None = None, typed: str = "", note: str = ""
     ) -> Response:
         found, status = workspace.item(trace_id, skill), status_of(error) if error else 200
-        values = {"item": found, "skill": skill, "error": error, "typed": typed, "mlflow_skill": found.trace.skill}
+        values = {
+            "item": found,
+            "skill": skill,
+            "error": error,
+            "typed": typed,
+            "note": note,
+            "mlflow_skill": found.trace.skill,
+        }
         return shell.page(request, "review", "review", status, **values)
 
     @router.post("/review/{trace_id}")
@@ -59,9 +67,12 @@ def reviewing(shell: Shell) -> APIRouter:
             if trace.within and trace.status == "held" and decision != "reject":
                 workspace.resume(trace_id)
         except BurnishError as error:
-            return show(request, trace_id, skill, error, typed or "")
+            return show(request, trace_id, skill, error, typed or "", note)
         found = workspace.item(trace_id, skill)
-        return go("review", *filter(None, [found.after or found.before]), skill=skill, done=decision)
+        done: str = "checked" if trace.status == "shipped" else decision
+        if trace.within and workspace.result(trace_id).status == "pending":
+            done = "step"
+        return go("review", *filter(None, [found.after or found.before]), skill=skill, done=done, after=trace_id)
 
     return router
 

@@ -10,9 +10,11 @@ from typing import Any
 
 from burnish.cluster import cluster_at
 from burnish.config import WorkspaceSettings
+from burnish.errors import InputError
 from burnish.experiments.spreading import Spread
 from burnish.experiments.subject import Subject
 from burnish.judges import Judge
+from burnish.ledger.versions import Version
 from burnish.records import Event, Progress
 from burnish.traces import Tracker
 from burnish.wiring import Wiring
@@ -73,6 +75,15 @@ class Base:
 
     def _cluster(self, address: str | None, subject: Subject) -> AbstractContextManager[Spread | None]:
         return cluster_at(address, self._wiring, subject, self._clock())
+
+    def _last_live(self, skill: str) -> tuple[Version, str]:
+        """With what is wrong with its file, if that cannot be read."""
+        try:
+            return self._wiring.skill(skill).live(), ""
+        except InputError as error:
+            if (stored := self._ledger.versions.live(skill)) is None:
+                raise
+            return stored, str(error)
 
     def _traced(self, skill: str) -> str:
         return skill if skill in self._ledger.tallies.skills() else self._wiring.skill(skill).name

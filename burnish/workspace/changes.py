@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from burnish.errors import RefusedError
 from burnish.experiments import promotion
 from burnish.experiments.branching import Branch, commit_to_branch
 from burnish.experiments.changes import Difference, difference
@@ -24,9 +23,10 @@ class Changes(Base):
         force: bool = False,
         reason: str = "",
         by: str = "",
+        over: int | None = None,
     ) -> Version:
-        """By default the canary, or else the candidate of the skill's latest finished run."""
-        order = _order(run, bundle, hand_edit, force, reason, by)
+        """By default the canary, or else the latest finished run's candidate. See `rollback` for `over`."""
+        order = _order(run, bundle, hand_edit, force, reason, by, over)
         version = promotion.promote(self._wiring.subject(skill), order)
         self.tracker.after_change()
         return version
@@ -50,8 +50,8 @@ class Changes(Base):
         self, skill: str, to: int | None = None, *, reason: str = "", by: str = "", over: int | None = None
     ) -> Version:
         """With `over`, it is refused unless that version is still the live one."""
-        if over is not None and (live := self.live(skill).number) != over:
-            raise RefusedError(f"Someone else has made version {live} of '{skill}' the live one. See its history.")
+        if over is not None:
+            promotion.require_still_live(self._last_live(skill)[0], over)
         version = self._wiring.skill(skill).roll_back(to, actor=by, reason=reason)
         self.tracker.after_change()
         return version
@@ -80,5 +80,6 @@ def _order(
     force: bool = False,
     reason: str = "",
     by: str = "",
+    over: int | None = None,
 ) -> promotion.Order:
-    return promotion.Order(run, None if bundle is None else Path(bundle), hand_edit, force, reason, by)
+    return promotion.Order(run, None if bundle is None else Path(bundle), hand_edit, force, reason, by, over)

@@ -8,7 +8,7 @@ from typing import Any
 from burnish.agent.batch import in_order, stoppable
 from burnish.agent.gate import Serving
 from burnish.agent.pipeline.serving import PipelineGate, request_of
-from burnish.agent.results import Result, result_for, take_feedback
+from burnish.agent.results import Result, result_for, stalled, take_feedback
 from burnish.agent.review import Decision, decide, find_review
 from burnish.agent.webhook import WebhookSettings, deliver_due
 from burnish.errors import InputError, NotFoundError
@@ -32,8 +32,7 @@ class Requests(Base):
         return self._serve(skill, as_case(case, "The input", fields), None)
 
     async def arun(self, skill: str, case: CaseLike, fields: Mapping[str, Any] | None = None) -> Shipped | Held:
-        parsed = as_case(case, "The input", fields)
-        return await stoppable(lambda stopping: self._serve(skill, parsed, stopping), self._threads)
+        return await stoppable(lambda stop: self._serve(skill, as_case(case, "The input", fields), stop), self._threads)
 
     def run_each(self, skill: str, cases: Location | Iterable[CaseLike]) -> Iterator[Shipped | Held]:
         """Results in order, each as soon as it is ready. Every case is read before the first is sent."""
@@ -80,6 +79,10 @@ class Requests(Base):
         """Have `deliver` send this held request's result, once it has one."""
         self._ledger.deliveries.add(trace_id)
 
+    def hand_back(self, trace_id: str) -> None:
+        """Take a request that met an `outage` out of the queue, since its caller will ask again."""
+        self._ledger.traces.dequeue(trace_id)
+
     def deliver(self, webhook: WebhookSettings) -> int:
         return deliver_due(self._ledger, webhook)
 
@@ -101,15 +104,15 @@ class Requests(Base):
 
     def is_own_text(self, skill: str, text: str) -> bool:
         """Whether that is all that some version of the skill says."""
-        target, wanted = self._wiring.subject(skill).skill, text.strip().encode()
+        target, wanted = self._wiring.subject(skill).skill, text.strip().encode(errors="replace")
         ending = (
             v.content for v in (target.live(), *target.versions.all(skill)) if v.content.rstrip().endswith(wanted)
         )
         return any(content.removeprefix(target.parse(content).head).strip() == wanted for content in ending)
 
     def unfinished(self) -> list[PipelineRequest]:
-        """The pipelines' requests that were interrupted, or are running now."""
-        return self._ledger.requests.unfinished()
+        """The pipelines' requests that were interrupted, were not resumed after a review, or are running now."""
+        return [*self._ledger.requests.unfinished(), *stalled(self._ledger)]
 
     def resume(self, trace_id: str) -> Shipped | Held:
         """Go on with a pipeline's request after a review, an outage or a crash."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from burnish.agent.results import is_stalled, stalled
 from burnish.errors import BurnishError, NotFoundError
 from burnish.experiments.calibration import Calibrated, calibration_key, last_calibration
 from burnish.experiments.comparison.results import Comparison
@@ -11,11 +12,13 @@ from burnish.experiments.memory import withdrawals
 from burnish.experiments.overview import Overview, awaiting_promotion, overview_of
 from burnish.experiments.promotion import objection_to
 from burnish.experiments.report import Report
+from burnish.experiments.runs import as_it_stands
 from burnish.experiments.story import Story, report_page, story_of
 from burnish.experiments.summaries import Summary, summary_of
 from burnish.ledger.canaries import Canary
 from burnish.ledger.feedback import Opinion
 from burnish.ledger.queue import QueuePage
+from burnish.ledger.requests import PipelineRequest
 from burnish.ledger.runs import StoredRun
 from burnish.ledger.traces import Review
 from burnish.ledger.versions import Change, Version
@@ -29,6 +32,7 @@ class Item:
     trace: Trace
     review: Review | None
     opinion: Opinion | None
+    stalled: bool
     before: str | None
     after: str | None
     """Its neighbours in the queue."""
@@ -43,11 +47,18 @@ class Proposal:
     story: Story | None
     objection: str | None
     withdrawn: Change | None
+    trouble: str
 
 
 class Viewing(Base):
     def overview(self) -> Overview:
-        return overview_of(self._ledger, self.names(), lambda name: self._wiring.skill(name).live())
+        def live(name: str) -> tuple[Version | None, str]:
+            try:
+                return self._last_live(name)
+            except BurnishError as error:
+                return self._ledger.versions.live(name), str(error)
+
+        return overview_of(self._ledger, self.names(), live)
 
     def waiting(self) -> tuple[int, list[Report]]:
         """How many reviews wait, and the proven candidates that do."""
@@ -60,13 +71,17 @@ class Viewing(Base):
         ledger = self._ledger
         if (trace := ledger.traces.get(trace_id)) is None:
             raise NotFoundError(f"No trace has the id '{trace_id}'.")
-        return Item(
-            trace, ledger.traces.review(trace_id), ledger.feedback.on(trace_id), *ledger.queue.beside(trace_id, skill)
-        )
+        request = trace.within and ledger.requests.get(trace.within.request)
+        waits = is_stalled(ledger, request) if request else False
+        heard = ledger.feedback.on(trace_id)
+        return Item(trace, ledger.traces.review(trace_id), heard, waits, *ledger.queue.beside(trace_id, skill))
+
+    def stalled(self) -> list[PipelineRequest]:
+        return stalled(self._ledger)
 
     def runs(self, offset: int = 0, limit: int = 50) -> list[Summary]:
         """Evolutions and comparisons, newest first."""
-        return list(map(summary_of, self._ledger.runs.latest(offset, limit)))
+        return [summary_of(as_it_stands(self._ledger, run)) for run in self._ledger.runs.latest(offset, limit)]
 
     def story(self, run: str) -> Story | Comparison:
         stored = self._stored(run)
@@ -84,7 +99,7 @@ class Viewing(Base):
     def proposal(self, name: str, run: str | None = None) -> Proposal:
         """With that run's candidate or, by default, the canary's, one that waits, or the latest."""
         ledger, skill = self._ledger, self._wiring.skill(name)
-        live, canary = skill.live(), ledger.canaries.latest(name)
+        (live, trouble), canary = self._last_live(name), ledger.canaries.latest(name)
         finished = {stored.id: stored for stored in ledger.runs.of(name) if stored.report}
         if run and run not in finished:
             raise NotFoundError(f"'{name}' has no finished run '{run}'.")
@@ -104,9 +119,12 @@ class Viewing(Base):
             ledger.versions.history(name),
             canary if canary and canary.base == live.number else None,
             skill.takes_requests and not isinstance(skill, DerivedSkill),
-            story_of(ledger, skill, stored) if stored else None,
+            story_of(ledger, skill, stored, over=None if stored.id == live.run else live)
+            if stored and not trouble
+            else None,
             objection,
             withdrawals(ledger, name).get(stored.id) if stored else None,
+            trouble,
         )
 
     def versions(self) -> dict[str, Version | None]:
@@ -123,4 +141,4 @@ class Viewing(Base):
     def _stored(self, run: str) -> StoredRun:
         if (stored := self._ledger.runs.get(run)) is None:
             raise NotFoundError(f"There is no run '{run}'.")
-        return stored
+        return as_it_stands(self._ledger, stored)

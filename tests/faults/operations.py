@@ -57,6 +57,7 @@ def true_score(output):
 class Served:
     trace_id: str
     output: str | None
+    handed_back: bool = False
 
 
 @dataclass
@@ -88,7 +89,11 @@ def gateway(workspace, tell, again):
             tell(Served(reply.json()["error"]["trace_id"], None))
         else:
             assert reply.status_code == 503
-            tell(Stopped(reply.text))
+            tell(
+                Served(trace, None, handed_back=True)
+                if (trace := reply.json()["error"].get("trace_id"))
+                else Stopped(reply.text)
+            )
 
 
 def evolve(workspace, tell, again):

@@ -139,8 +139,9 @@ class Scene:
     def _nothing_acknowledged_is_lost(self, workspace):
         waiting = {review.trace.id for review in workspace.reviews()}
         for served in self.of(Served):
-            assert workspace.result(served.trace_id).output == served.output
-            assert (served.trace_id in waiting) == (served.output is None)
+            assert (result := workspace.result(served.trace_id)).output == served.output
+            assert (served.trace_id in waiting) == (served.output is None and not served.handed_back)
+            assert (result.status == "unanswered") == served.handed_back
         ledger = workspace._ledger
         runs = ledger.runs.all(SKILL)
         events = [_timeless(event) for run in runs for event in ledger.runs.events(run.id)]

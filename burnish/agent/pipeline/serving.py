@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 from threading import Event
 
-from burnish.agent.gate import new_trace_id, result_of, stop_if_misconfigured
+from burnish.agent.gate import new_trace_id, result_of, stop_if_misconfigured, with_outage
 from burnish.agent.pipeline.steps import Pipeline
 from burnish.errors import RefusedError, describe
 from burnish.ledger import Ledger
@@ -63,7 +63,7 @@ class PipelineGate:
             result = self._walk(request, advance)
         if more_to_come:
             stop_if_misconfigured(operations[-1], case)
-        return result
+        return with_outage(result, operations[-1], self.ledger)
 
     def resume(self, request: PipelineRequest) -> Shipped | Held:
         """No step that wrote a draft or called a tool is run twice, so this may be asked again for the same result."""
