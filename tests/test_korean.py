@@ -3,6 +3,7 @@ import unicodedata
 import pytest
 
 from burnish import Judge
+from burnish.language.korean import PIECE_CHARS
 from burnish.language.sentences import sentences
 from tests.world import SKILL
 
@@ -93,3 +94,8 @@ def test_a_korean_draft_is_retried_in_korean(make, models, server):
     models.writer = lambda request: "환불이 불가능합니다."
     make(checks=[{"kind": "covers", "field": "facts"}]).run(SKILL, "환불 안내", {"facts": ["가능합니다"]})
     assert not any(letter.isascii() and letter.isalpha() for letter in server.requests[1].user)
+
+
+def test_a_text_that_is_read_in_pieces_keeps_its_sentences():
+    parts = [f"{number}호점은 지난해에 문을 열었습니다." for number in range(PIECE_CHARS // 8)]
+    assert sentences(" ".join(parts)) == parts

@@ -1,6 +1,7 @@
 """What must never ship: secrets and personal data, found by code, and harm, judged by a model."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import ClassVar, Literal
 
 from pydantic import Field
@@ -43,7 +44,9 @@ class Leaks(Check):
     def allows(self, kind: str, text: str, request: str) -> bool:
         """A phone number is known by its last nine digits, whatever its prefix and punctuation."""
         mark = _bare(text)[-9:] if kind == "phone" else _bare(text)
-        return any(mark in _bare(known) for known in (*self.allow, *([request] if kind in _CONTACTS else [])))
+        return any(mark in _bare(known) for known in self.allow) or (
+            kind in _CONTACTS and mark in _bare_request(request)
+        )
 
 
 class Harm(YesOrNo):
@@ -85,3 +88,6 @@ class Safety(Harm):
 
 def _bare(text: str) -> str:
     return "".join(filter(str.isalnum, text)).casefold()
+
+
+_bare_request = lru_cache(maxsize=16)(_bare)

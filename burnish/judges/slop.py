@@ -79,8 +79,10 @@ def _repetitions(text: str) -> list[str]:
         if (len(words) >= LEAST_TERMS and frozenset(words) in said) or any(runs[run] >= TIMES for run in own):
             found.append(part)
         said.add(frozenset(words))
+    named = set(found)
     for _, alike in groupby(parts, key=lambda part: part[1][:LEAST_TERMS]):
-        found += [part for part, _ in list(alike)[TIMES - 1 :] if part not in found]
+        found += (more := [part for part, _ in list(alike)[TIMES - 1 :] if part not in named])
+        named.update(more)
     return found
 
 

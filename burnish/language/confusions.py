@@ -8,6 +8,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache, lru_cache, partial
 from itertools import combinations, islice, pairwise, product
 from typing import NamedTuple
 
@@ -32,7 +33,9 @@ class Match(NamedTuple):
 
 def compare(draft: Sequence[Index], sources: Sequence[Index]) -> list[list[Match]]:
     """For each sentence of the draft, what became of each of its amounts."""
-    support = {place: _support(place.amount, sources) for sentence in draft for place in sentence.places()}
+    look_up = cache(partial(_support, sources=sources))  # a year may stand in every sentence
+    places = [place for sentence in draft for place in sentence.places()]
+    support = {place: look_up(replace(place.amount, start=0, end=0)) for place in places}
     quoted: dict[Place, list[Place]] = defaultdict(list)
     for place, found in support.items():
         for source in found:
@@ -66,21 +69,28 @@ def _confused_total(place: Place, sources: Sequence[Index]) -> Match | None:
     if ours.scale == 1 or _precision(ours.value) == 1:
         return None
     for index in sources:
-        for one, other in pairwise(islice(index.places(), MOST_CANDIDATES)):
-            first, second = one.amount, other.amount
-            unit = first.readings[0].unit
-            if min(first.scale, second.scale) == 1 or unit != second.readings[0].unit or second.start - first.end > 80:
-                continue
-            larger = one if first.value > second.value else other
-            for total in (first.value + second.value, abs(first.value - second.value)):
-                if not total or nonzero_digits(total) != nonzero_digits(ours.value):
-                    continue
-                confusion = _confusion(ours, replace(larger.amount, readings=(Reading(total, unit),)))
-                if not confusion:
-                    return None
-                if _affinity(place, larger) >= _VERBATIM - 1:
-                    found = Match(place, False, confusion, larger)
+        for larger, total in _totals(index).get(nonzero_digits(ours.value), ()):
+            confusion = _confusion(ours, replace(larger.amount, readings=(total,)))
+            if not confusion:
+                return None
+            if _affinity(place, larger) >= _VERBATIM - 1:
+                found = Match(place, False, confusion, larger)
     return found
+
+
+@lru_cache(maxsize=64)
+def _totals(index: Index) -> dict[float, list[tuple[Place, Reading]]]:
+    """By their nonzero digits, the sums and differences of neighbours, each after the larger of its two."""
+    totals: dict[float, list[tuple[Place, Reading]]] = {}
+    for one, other in pairwise(islice(index.places(), MOST_CANDIDATES)):
+        first, second = one.amount, other.amount
+        unit = first.readings[0].unit
+        if min(first.scale, second.scale) == 1 or unit != second.readings[0].unit or second.start - first.end > 80:
+            continue
+        larger = one if first.value > second.value else other
+        for total in filter(None, (first.value + second.value, abs(first.value - second.value))):
+            totals.setdefault(nonzero_digits(total), []).append((larger, Reading(total, unit)))
+    return totals
 
 
 def _support(amount: Amount, sources: Sequence[Index]) -> list[Place]:

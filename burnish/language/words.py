@@ -54,13 +54,10 @@ def mentions(text: str, phrase: str, *, inflected: bool = True) -> bool:
     text, phrase = _folded(text), _folded(phrase)
     if not (HANGUL.search(phrase) and HANGUL.search(text)):
         return bool(phrase and _whole(phrase).search(text))
-    found = morphemes(text)
-    starts = {m.start for m in found} - {m.end for m in found if _negates_next(m)} | _after_spaces(text)
-    # 가능 is not said by 가능하지 않다.
-    denied = {unit.start + len(unit.form) for unit in _units(text) if unit.negated and unit.adjective}
-    ends = {m.end for m in found} - denied
-    if any(at.start() in starts and at.end() in ends for at in _whole(phrase).finditer(text)):
-        return True
+    if places := [at.span() for at in _whole(phrase).finditer(text)]:
+        starts, ends = _edges(text)
+        if any(start in starts and end in ends for start, end in places):
+            return True
     return inflected and _inflected(text, phrase)
 
 
@@ -111,8 +108,14 @@ def _whole(phrase: str) -> regex.Pattern[str]:
     return regex.compile(before + words + after, regex.V1)
 
 
-def _after_spaces(text: str) -> set[int]:
-    return {0, *(at + 1 for at, letter in enumerate(text) if letter == " ")}
+def _edges(text: str) -> tuple[set[int], set[int]]:
+    """Where a Korean phrase may start, and where it may end."""
+    found = morphemes(text)
+    after_spaces = {0, *(at + 1 for at, letter in enumerate(text) if letter == " ")}
+    starts = {m.start for m in found} - {m.end for m in found if _negates_next(m)} | after_spaces
+    # 가능 is not said by 가능하지 않다.
+    denied = {unit.start + len(unit.form) for unit in _units(text) if unit.negated and unit.adjective}
+    return starts, {m.end for m in found} - denied
 
 
 def _inflected(text: str, phrase: str) -> bool:

@@ -1,16 +1,16 @@
 """Tense that disagrees with a date: `will open in 2019`, 2035년에 개장했다."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import date
-from functools import lru_cache
-from itertools import islice
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from burnish.language.dates import Period, periods
 from burnish.language.korean import HANGUL
-from burnish.language.passages import sentence_at, sentence_span, surroundings
+from burnish.language.passages import Surroundings, sentence_span, surroundings
 from burnish.language.tense import english, korean
 from burnish.language.tense.clause import Clause
 from burnish.language.words import is_korean
@@ -35,7 +35,8 @@ def clashes(sentence: str, today: date, sources: Sequence[str]) -> Iterator[Clas
     """Where grammar leaves it open whether a date times the verb, only a source that says otherwise makes a clash."""
     if len(sentence) > _LONGEST_SENTENCE:
         return
-    dated = periods(sentence, today, _years(tuple(sources), today))
+    timeline = _timeline(tuple(sources), today)
+    dated = periods(sentence, today, timeline.years)
     for period in dated:
         if (side := period.side(today)) is None:
             continue
@@ -50,23 +51,74 @@ def clashes(sentence: str, today: date, sources: Sequence[str]) -> Iterator[Clas
             if clause.certain and placed and not _is_timed_by_another(sentence, period, clause, dated, today):
                 yield Clash(written, clause.tense)
                 break
-            evidence = _contradiction(sentence, period, clause, today, sources)
+            evidence = _contradiction(sentence, period, clause, side, timeline)
             if not evidence and clause.tense == "past" and not period.guessed:
-                evidence = _earlier_date(sentence, period, today, sources)
+                evidence = _earlier_date(sentence, period, today, timeline)
             if evidence:
                 yield Clash(written, clause.tense, evidence)
                 break
 
 
-@lru_cache(maxsize=16)
-def _years(sources: tuple[str, ...], today: date) -> dict[tuple[int, int], int]:
+@dataclass
+class _Told:
+    """A date in a source. What is said of it is read once, and only if a draft's sentence is held against it."""
+
+    text: str
+    period: Period
+    today: date
+
+    @cached_property
+    def around(self) -> Surroundings:
+        return surroundings(self.text, self.period.start, self.period.end)
+
+    @cached_property
+    def sentence(self) -> str:
+        return self.text[slice(*self._span)].strip()
+
+    @cached_property
+    def clauses(self) -> list[Clause]:
+        left, right = self._span
+        moved = self.period._replace(start=self.period.start - left, end=self.period.end - left)
+        return _clauses(self.text[left:right], moved, [moved], self.today)
+
+    @cached_property
+    def _span(self) -> tuple[int, int]:
+        return sentence_span(self.text, self.period.start, self.period.end)
+
+
+class _Timeline:
+    """The dates of the sources, in the order in which they are told."""
+
+    def __init__(self, sources: tuple[str, ...], today: date) -> None:
+        self.sources = sources
+        self.told = [_Told(text, period, today) for text in sources for period in _periods_of_source(text, today)]
+        self.years = _years([told.period for told in self.told], today)
+        self.not_in = {
+            side: [told for told in self.told if told.period.side(today) != side][:_MOST_CANDIDATES]
+            for side in ("past", "future")
+        }
+        self._by_year: defaultdict[int, list[int]] = defaultdict(list)
+        for number, told in enumerate(self.told):
+            for year in range(told.period.first.year, told.period.last.year + 1):
+                self._by_year[year].append(number)
+        self._during: dict[tuple[date, date], list[_Told]] = {}
+
+    def during(self, first: date, last: date) -> list[_Told]:
+        if (first, last) not in self._during:
+            numbers = {number for year in range(first.year, last.year + 1) for number in self._by_year.get(year, ())}
+            near = (self.told[number] for number in sorted(numbers))
+            found = [told for told in near if told.period.first <= last and first <= told.period.last]
+            self._during[first, last] = found[:_MOST_CANDIDATES]
+        return self._during[first, last]
+
+
+_timeline = lru_cache(maxsize=16)(_Timeline)
+_periods_of_source = lru_cache(maxsize=64)(periods)
+
+
+def _years(told: Sequence[Period], today: date) -> dict[tuple[int, int], int]:
     """The year of each day that the sources date in one way only, and so near today that it is not a yearly event."""
-    days = {
-        p.first
-        for text in sources
-        for p in _periods_of_source(text, today)
-        if p.first == p.last and not (p.relative or p.guessed)
-    }
+    days = {p.first for p in told if p.first == p.last and not (p.relative or p.guessed)}
     counts = Counter((day.month, day.day) for day in days)
     return {(d.month, d.day): d.year for d in days if counts[d.month, d.day] == 1 and abs((d - today).days) < 183}
 
@@ -94,58 +146,49 @@ def _is_timed_by_another(sentence: str, period: Period, clause: Clause, dated: S
     return False
 
 
-_periods_of_source = lru_cache(maxsize=64)(periods)
-
-
 def _is_limit(sentence: str, period: Period) -> bool:
     """The end of a term, which a draft may work out from its start."""
     return bool(_LIMIT_BEFORE.search(sentence, 0, period.start) or _LIMIT_AFTER.match(sentence, period.end))
 
 
-def _earlier_date(sentence: str, period: Period, today: date, sources: Sequence[str]) -> str:
+def _earlier_date(sentence: str, period: Period, today: date, timeline: _Timeline) -> str:
     """For a future date that no source has: a source's sentence that puts much the same thing in the past."""
-    if period.relative or any(str(period.first.year) in text for text in sources) or period.first.year <= today.year:
+    year = period.first.year
+    if period.relative or year <= today.year or any(str(year) in text for text in timeline.sources):
         return ""
     if _is_limit(sentence, period):
         return ""
     ours = surroundings(sentence, period.start, period.end)
-    theirs = ((text, other) for text in sources for other in _periods_of_source(text, today))
-    for text, other in islice(theirs, _MOST_CANDIDATES):
+    for told in timeline.told[:_MOST_CANDIDATES]:
+        other = told.period
         if other.side(today) == "past" and not other.relative:
             same_day = period.first == period.last and other.first.timetuple()[1:3] == period.first.timetuple()[1:3]
-            if ours.affinity(surroundings(text, other.start, other.end)) + 2 * same_day >= _SAME_STATEMENT - 1:
-                return sentence_at(text, other.start, other.end)
+            if ours.affinity(told.around) + 2 * same_day >= _SAME_STATEMENT - 1:
+                return told.sentence
     return ""
 
 
-def _contradiction(sentence: str, period: Period, clause: Clause, today: date, sources: Sequence[str]) -> str:
+def _contradiction(sentence: str, period: Period, clause: Clause, side: str, timeline: _Timeline) -> str:
     """A source's sentence with the same verb, and either the other tense or a date on the other side of today."""
-    theirs = [(text, other) for text in sources for other in _periods_of_source(text, today)]
-    same = [(text, other) for text, other in theirs if other.first <= period.last and period.first <= other.last]
-    ours = surroundings(sentence, period.start, period.end)
+    same = timeline.during(period.first, period.last)
     if period.guessed and not same:
         return ""
-    candidates = same or [(text, other) for text, other in theirs if other.side(today) != period.side(today)]
-    evidence = ""
-    for text, other in candidates[:_MOST_CANDIDATES]:
-        around = surroundings(text, other.start, other.end)
+    ours, is_limit, evidence = surroundings(sentence, period.start, period.end), _is_limit(sentence, period), ""
+    for told in same or timeline.not_in[side]:
+        around = told.around
         affinity = ours.affinity(around)
         if affinity < min(_SAME_STATEMENT, len(ours.near) + 1):
             continue
         if not same and ours[:2] != around[:2]:
             reworded = len(ours.near - around.near) > affinity / 2
-            if reworded or _is_limit(sentence, period) or (period.relative and ours.after != around.after):
+            if reworded or is_limit or (period.relative and ours.after != around.after):
                 continue
-        left, right = sentence_span(text, other.start, other.end)
-        passage, moved = text[left:right], other._replace(start=other.start - left, end=other.end - left)
-        told = _clauses(passage, moved, [moved], today)
-        tenses = {c.tense for c in told if c.verb[:3] == clause.verb[:3]}
-        if (
-            not tenses and ours.korean and clause.verb and clause.verb in passage
-        ):  # 도킹에 성공했다, 성공적으로 도킹했다
-            tenses = {c.tense for c in told}
+        tenses = {c.tense for c in told.clauses if c.verb[:3] == clause.verb[:3]}
+        # 도킹에 성공했다, 성공적으로 도킹했다
+        if not tenses and ours.korean and clause.verb and clause.verb in told.sentence:
+            tenses = {c.tense for c in told.clauses}
         if same and clause.tense in tenses:
             return ""
         if tenses and (same or clause.tense in tenses):
-            evidence = evidence or passage.strip()
+            evidence = evidence or told.sentence
     return evidence
