@@ -192,3 +192,13 @@ def test_a_deleted_skill_can_be_restored(workspace):
         workspace.run(SKILL, INPUT)
     workspace.rollback(SKILL)
     assert skill_file(workspace).read_text() == HEAD + BODY
+
+
+def test_what_a_killed_write_left_in_the_skills_folder_goes_with_the_next(workspace):
+    workspace.live(SKILL)
+    file = skill_file(workspace)
+    file.write_text(file.read_text() + "Be brief.\n")
+    for name in (".SKILL.md.0123abcd.tmp", ".SKILL.md.mine.tmp"):
+        file.with_name(name).touch()
+    workspace.rollback(SKILL)
+    assert sorted(path.name for path in file.parent.iterdir()) == [".SKILL.md.mine.tmp", "SKILL.md"]

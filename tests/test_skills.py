@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from burnish import InputError, Judge
 from burnish.records import Edit
 from burnish.skills.document import SkillFile, find_skills
-from burnish.skills.edits import EditError, apply_edit
+from burnish.skills.edits import EditError, apply_edits
 from burnish.skills.examples import split_examples
 from burnish.skills.guards import Guards
 from burnish.skills.privacy import Privacy
@@ -30,6 +30,10 @@ make check
 
 All rights kept.
 """
+
+
+def apply_edit(text, edit):
+    return apply_edits(text, [edit])
 
 
 def only_inserts(before, after):

@@ -85,7 +85,7 @@ class Versions:
         return Version(**self._database.rows(_ONE, {"name": skill, "wanted": number})[0]._asdict())
 
     def skills(self) -> list[str]:
-        return [row.skill for row in self._database.rows(select(live.c.skill))]
+        return [row.skill for row in self._database.rows(select(live.c.skill).order_by(live.c.skill))]
 
     def history(self, skill: str) -> list[Change]:
         columns = changes.c["action", "version", "actor", "reason", "evidence", "at"]
@@ -121,10 +121,12 @@ class LockedVersions:
     def all(self) -> list[Version]:
         return [Version(**row._asdict()) for row in self.connection.execute(_ALL, {"name": self.skill})]
 
-    def was_live(self, content: bytes) -> bool:
-        moves = select(changes.c.version).where(changes.c.skill == self.skill, changes.c.action.not_in(_ASIDE))
-        same = select(versions.c.number).filter_by(skill=self.skill, content=content)
-        return self.connection.scalar(same.where(versions.c.number.in_(moves))) is not None
+    def moves(self) -> list[tuple[Action, Version]]:
+        """Each version that has been live, with what made it so. The live one comes first."""
+        query = select(changes).where(changes.c.skill == self.skill, changes.c.action.not_in(_ASIDE))
+        versions = {version.number: version for version in self.all()}
+        rows = self.connection.execute(query.order_by(changes.c.number.desc()))
+        return [(row.action, versions[row.version]) for row in rows]
 
     def staged(self, content: bytes, over: bytes) -> tuple[Version, Any] | None:
         """The version that was put on a branch or in a canary to replace the bytes `over`, with its evidence."""

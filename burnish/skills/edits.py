@@ -26,10 +26,6 @@ def apply_edits(text: str, edits: Sequence[Edit], frozen_sections: Sequence[str]
     return text
 
 
-def apply_edit(text: str, edit: Edit) -> str:
-    return apply_edits(text, [edit])
-
-
 def newline_of(text: str) -> str:
     return "\r\n" if "\r\n" in text else "\n"
 

@@ -1,5 +1,7 @@
 """Keeps a skill's file and its versions in step. The ledger decides, and the file follows."""
 
+import glob
+import logging
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +15,10 @@ from burnish.ledger import canaries
 from burnish.ledger.canaries import Canary
 from burnish.ledger.versions import Action, LockedVersions, Version, Versions
 from burnish.records import Components, digest
+from burnish.skills.checkouts import outdated_base, was_live
 from burnish.skills.document import MAX_BYTES, Document, SkillFile
+
+_log = logging.getLogger("burnish")
 
 
 @dataclass(frozen=True)
@@ -198,12 +203,11 @@ class VersionedSkill:
 
     def _reconcile(self, locked: LockedVersions) -> Version:
         live, file = locked.live(), self.on_disk()
-        if live and self.versions.is_shared and file != live.content and (not file or locked.was_live(file)):
-            # Another machine has moved the pointer. One whose files are read-only serves from the ledger.
-            try:
-                self._write(live)
-            except StoppedError:
-                self._left_behind = live.number, file
+        is_elsewhere = live and self.versions.is_shared and file != live.content
+        if live and is_elsewhere and (not file or was_live(locked, file)):
+            self._follow(locked, live, file)
+            if live.stale_file != digest(file):  # the machine that moved the pointer has yet to write its own
+                return live
             number = live.number
         elif live and live.stale_file == digest(file) and file != live.content:
             try:
@@ -218,6 +222,14 @@ class VersionedSkill:
             raise InputError(f"{self.path} is missing or empty. `burnish rollback {self.name}` restores it.")
         elif live and (staged := locked.staged(file, live.content)):
             number = self._merged(locked, *staged)
+        elif live and is_elsewhere and (base := outdated_base(locked, file)):
+            _log.warning(
+                f"{self.path} looks like an edit of version {base.number}, and version {live.number} has gone live "
+                f"since, so the edit is not used. Make it on top of version {live.number}, or replace that with: "
+                f"burnish promote {self.name} --hand-edit --force --reason TEXT"
+            )
+            self._left_behind = live.number, file
+            return live
         else:
             if file or not self.draft():
                 self.read(file)
@@ -226,13 +238,30 @@ class VersionedSkill:
         locked.point_at(number)
         return required(locked.live())
 
+    def _follow(self, locked: LockedVersions, live: Version, file: bytes) -> None:
+        """Another machine has moved the pointer. One whose files are read-only serves from the ledger."""
+        try:
+            self._write(live)
+        except StoppedError:
+            self._left_behind = live.number, file
+            return
+        if live.stale_file != digest(file) and (old := was_live(locked, file)):  # a person may have put it back
+            _log.warning(
+                f"{self.path} held version {old.number}, and now holds the live version {live.number}. "
+                f"To go back, use: burnish rollback {self.name} --to {old.number}"
+            )
+
     def _merged(self, locked: LockedVersions, staged: Version, evidence: object) -> int:
         """A branch's candidate has come back in the file, and brings its evidence."""
         locked.record("promote" if staged.proven else "force", staged.number, "file", "", evidence)
         return staged.number
 
     def _write(self, live: Version) -> None:
+        file = self.path.resolve()
         try:
+            # Every writer holds the ledger's lock, so such a file is what a killed one left.
+            for left in file.parent.glob(f".{glob.escape(file.name)}.{'[0-9a-f]' * 8}.tmp"):
+                left.unlink(missing_ok=True)
             if live.content:
                 write_atomically(self.path, live.content)
             elif self.path.exists():
