@@ -73,6 +73,12 @@ def test_every_round_candidate_trace_and_version_is_in_mlflow(make, models, tmp_
     assert production(client) == BODY
     assert len(traces(client)) == 1
 
+    monkeypatch.setattr(time, "time", lambda now=time.time: now() + 3 * 86_400)
+    workspace.run(SKILL, venue(1))
+    workspace.prune(1, SKILL)
+    assert ["Venue1" in trace.info.request_preview for trace in traces(client)] == [True]
+    assert b"The Mill" not in (workspace.root / ".burnish" / "mlflow.db").read_bytes()
+
 
 def test_past_the_rate_cap_only_failures_are_kept_and_a_crashed_export_adds_none_twice(make, models, monkeypatch):
     workspace = make(body=GOOD_BODY, retries=0, config={"tracking": {"traces_per_minute": 0, "sample": 0}})

@@ -266,7 +266,7 @@ def _pass_rate(
     subject: Subject, measured: list[tuple[Label, list[dict[str, Reading]]]], given: float | None
 ) -> PassRate | None:
     """By default, of the live version's first drafts in production."""
-    firsts = subject.ledger.traces.first_verdicts(subject.name, subject.skill.live().number)
+    firsts = subject.ledger.tallies.first_verdicts(subject.name, subject.skill.live().number)
     drafts = None if given is not None else firsts["pass"] + firsts["fail"]
     if drafts == 0:
         return None

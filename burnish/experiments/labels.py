@@ -19,6 +19,7 @@ _WORDS = {
     **dict.fromkeys(["fail", "bad", "no", "false", "0", "0.0", "0,0", "rejected", "edited", "실패", "불합격"], False),
 }
 _ABOUT = ("label", "note", "weight", "gate", "fault")
+_DOUBTS = ("borderline", "split_vote")
 Rows = str | PathLike[str] | Iterable[Mapping[str, Any]]
 
 
@@ -77,11 +78,8 @@ def review_labels(ledger: Ledger, skill: str) -> list[Label]:
     its share of the first drafts that got the same verdict.
     """
     decided = [r for r in ledger.traces.reviews(skill=skill, pending=False) if r.trace.last_draft]
-    seen, ends = Counter(review.trace.reason for review in decided), ledger.traces.reasons(skill)
-    firsts, passing = ledger.traces.first_verdicts(skill), (None, "borderline", "split_vote")
-    every: dict[str | None, float] = {
-        reason: firsts["pass"] * ends[reason] / max(1, sum(ends[end] for end in passing)) for reason in passing
-    }
+    seen, firsts = Counter(review.trace.reason for review in decided), ledger.tallies.first_verdicts(skill)
+    every = {reason: firsts["pass"] * share for reason, share in _ends_of_passes(ledger, skill).items()}
     every |= {"failed": firsts["fail"], "unmeasured": firsts["unmeasured"]}
     return [
         Label(
@@ -94,6 +92,17 @@ def review_labels(ledger: Ledger, skill: str) -> list[Label]:
         )
         for review in decided
     ]
+
+
+def _ends_of_passes(ledger: Ledger, skill: str) -> dict[str | None, float]:
+    """The share that shipped, and that was held for each doubt. Pruning spares reviewed traces, so counting traces
+    would understate those that shipped."""
+    passes = Counter[str]()
+    for (course, status), count in ledger.tallies.endings(skill).items():
+        passes[status] += count * course.endswith("p")
+    shipped, reasons = passes["shipped"] / max(1, passes.total()), ledger.traces.reasons(skill)
+    doubted = max(1, sum(reasons[doubt] for doubt in _DOUBTS))
+    return {None: shipped, **{doubt: (1 - shipped) * reasons[doubt] / doubted for doubt in _DOUBTS}}
 
 
 def blind_spot(sides: Collection[str]) -> str | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
@@ -20,14 +20,25 @@ _INSERT = insert(traces)
 _UPDATE = update(traces).where(traces.c.id == bindparam("known"))
 
 
+class Stored(NamedTuple):
+    skill: str
+    digest: str | None
+
+
 class Imports:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def digests(self, ids: Collection[str]) -> dict[str, str | None]:
-        """Of those that are stored."""
-        rows = self._database.rows(select(traces.c.id, traces.c.digest).where(traces.c.id.in_(ids)))
-        return {row.id: row.digest for row in rows}
+    def stored(self, ids: Collection[str]) -> dict[str, Stored]:
+        rows = self._database.rows(select(*traces.c["id", "skill", "digest"]).where(traces.c.id.in_(ids)))
+        return {row.id: Stored(row.skill, row.digest) for row in rows}
+
+    def claim(self, ids: Collection[str], skill: str) -> None:
+        """Give the skill those of them that have none."""
+        with self._database.exclusive() as connection:
+            rows = connection.execute(select(traces).where(traces.c.id.in_(ids), traces.c.skill == NO_SKILL))
+            for old in [trace_of(row) for row in rows]:
+                _swap(connection, old, replace(old, skill=skill))
 
     def pruned(self, ids: Collection[str]) -> set[str]:
         return {row.id for row in self._database.rows(select(pruned).where(pruned.c.id.in_(ids)))}

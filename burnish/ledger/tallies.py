@@ -119,6 +119,22 @@ class Tallies:
         )
         return [Tally._make(row) for row in self._database.rows(query)]
 
+    def endings(self, skill: str, version: int | None = None) -> Counter[tuple[str, str]]:
+        """The gate's requests by course and status, pruned ones included."""
+        own = select(tallies).filter_by(skill=skill, step="", check=WHOLE, **({"version": version} if version else {}))
+        found = Counter[tuple[str, str]]()
+        for row in self._database.rows(own.where(tallies.c.status != "imported")):
+            found[row.course, row.status] += row.traces
+        return found
+
+    def first_verdicts(self, skill: str, version: int | None = None) -> Counter[str]:
+        """Of the requests for which a draft was written."""
+        endings = self.endings(skill, version).items()
+        names = {"p": "pass", "f": "fail", "u": "unmeasured"}
+        return Counter(
+            {name: sum(n for (course, _), n in endings if course[:1] == mark) for mark, name in names.items()}
+        )
+
     def queues(self, skill: str) -> dict[int, Queue]:
         """By version."""
         queues: dict[int, Queue] = {}

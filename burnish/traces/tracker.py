@@ -25,6 +25,7 @@ from burnish.ledger.redaction import Address, redact
 
 BACKGROUND_SECONDS = 60
 VIEWER_PORT = 5050
+LOCAL_STORE = "mlflow.db"
 PAGES = "mlflow/pages"
 TRACES_WHILE_WAITING = 200
 _log = logging.getLogger("burnish")
@@ -125,4 +126,4 @@ class Tracker:
 
 
 def local_uri(folder: Path) -> str:
-    return f"sqlite:///{quote((folder / 'mlflow.db').as_posix(), safe='/: ')}"
+    return f"sqlite:///{quote((folder / LOCAL_STORE).as_posix(), safe='/: ')}"

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from burnish.ledger import Ledger
+from burnish.ledger.exports import EXPORTING
 from burnish.traces.tracker import PAGES, TrackingSettings
 
 
@@ -30,8 +31,7 @@ def export(ledger: Ledger, order: dict[str, Any]) -> dict[str, Any]:
     skills = {place.skill: f"#/experiments/{place.experiment}" for place in places}
     ledger.exports.set_mark(PAGES, {"runs": pages, "skills": skills})
     settings = TrackingSettings(**order["settings"])
-    for place in places:
-        drop_pruned(place)
+    drop_pruned(ledger, order["uri"], places)
     traces = sum(export_traces(place, settings, order["most_traces"]) for place in places)
     return {"runs": pages, "traces": traces, "warnings": warnings}
 
@@ -43,7 +43,7 @@ def main() -> None:
     result: dict[str, Any] = {"runs": {}, "traces": 0, "warnings": []}
     try:
         ledger = Ledger(Path(order["ledger"]), order["ledger_url"])
-        with ledger.database.lock("mlflow", timeout=0 if order["background"] else 120):
+        with ledger.database.lock(EXPORTING, timeout=0 if order["background"] else 120):
             result = export(ledger, order)
     except TimeoutError:
         if not order["background"]:

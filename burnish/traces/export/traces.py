@@ -1,21 +1,25 @@
 """Gated requests as MLflow traces: a span for each attempt, and an assessment for each finding."""
 
+import sqlite3
 from collections.abc import Sequence
+from contextlib import closing
+from itertools import product
 from typing import Any
 
 import mlflow
 from mlflow.entities import AssessmentError, AssessmentSource
 
-from burnish.ledger.retention import PRUNED
+from burnish.ledger import Ledger
+from burnish.ledger.exports import PRUNED, TRACES
 from burnish.records import Step, Trace, digest, to_json
 from burnish.traces.export.destination import Destination
-from burnish.traces.tracker import TrackingSettings
+from burnish.traces.tracker import LOCAL_STORE, TrackingSettings, local_uri
 
 _PAGE = 500
 
 
 def export_traces(place: Destination, settings: TrackingSettings, most: int | None) -> int:
-    mark = {"number": 0, "minute": 0, "count": 0} | place.mark("traces")
+    mark = {"number": 0, "minute": 0, "count": 0} | place.mark(TRACES)
     exported = 0
     while page := place.ledger.traces.after(place.skill, mark["number"], _PAGE):
         for number, trace in page:
@@ -26,36 +30,39 @@ def export_traces(place: Destination, settings: TrackingSettings, most: int | No
             failed = not trace.attempts[0].verdict.passed
             sampled = int(digest(trace.id), 16) % 10_000 < settings.sample * 10_000
             if failed or sampled or mark["count"] <= settings.traces_per_minute:
-                if not exported:
-                    _drop_partial(place, trace)
+                if not exported:  # an export that crashed may have written some of it
+                    _drop(place, f"tags.`burnish.trace` = '{trace.id}'")
                 _export(place, trace)
                 exported += 1
-                place.set_mark("traces", **mark)
-        place.set_mark("traces", **mark)
+                place.set_mark(TRACES, **mark)
+        place.set_mark(TRACES, **mark)
     return exported
 
 
-def drop_pruned(place: Destination) -> None:
-    marks = place.ledger.exports.mark(PRUNED)
-    if (before := max(marks.get("", 0), marks.get(place.skill, 0))) > place.mark("pruned").get("before", 0):
-        # Other workspaces may export to the same experiment.
-        own = f"tags.`burnish.workspace` = '{place.ledger.database.id}' AND timestamp_ms < {int(before * 1000)}"
-        while found := place.client.search_traces(locations=[place.experiment], filter_string=own, include_spans=False):
-            place.client.delete_traces(place.experiment, trace_ids=[trace.info.trace_id for trace in found])
-        place.set_mark("pruned", before=before)
+def drop_pruned(ledger: Ledger, uri: str, places: Sequence[Destination]) -> None:
+    marks = ledger.exports.mark(PRUNED)
+    behind = [place for place in places if place.mark(PRUNED).get("before", {}) != marks]
+    own = f"tags.`burnish.workspace` = '{ledger.database.id}'"  # others may export to the same experiment
+    for place, (owner, before) in product(behind, marks.items()):
+        owned = f" AND tags.`burnish.owner` = '{digest(owner)}'" if owner else ""
+        _drop(place, f"{own}{owned} AND timestamp_ms < {int(before * 1000)}")
+    if behind and uri == local_uri(ledger.database.folder):
+        with closing(sqlite3.connect(ledger.database.folder / LOCAL_STORE, timeout=60)) as store:
+            store.execute("VACUUM")  # the deleted text would stay in the file's free pages
+    for place in behind:
+        place.set_mark(PRUNED, before=marks)
 
 
-def _drop_partial(place: Destination, trace: Trace) -> None:
-    """An export that crashed may have written some of the trace that this one starts with."""
-    same = f"tags.`burnish.trace` = '{trace.id}'"
-    if found := place.client.search_traces(locations=[place.experiment], filter_string=same, include_spans=False):
-        place.client.delete_traces(place.experiment, trace_ids=[partial.info.trace_id for partial in found])
+def _drop(place: Destination, which: str) -> None:
+    while found := place.client.search_traces(locations=[place.experiment], filter_string=which, include_spans=False):
+        place.client.delete_traces(place.experiment, trace_ids=[trace.info.trace_id for trace in found])
 
 
 def _export(place: Destination, trace: Trace) -> None:
     client, at = place.client, int(trace.started_at * 1e9)
     tags = {"burnish.trace": trace.id, "burnish.version": str(trace.version), "burnish.status": trace.status}
     tags["burnish.workspace"] = place.ledger.database.id
+    tags["burnish.owner"] = digest(trace.within.pipeline if trace.within else trace.skill)
     asked = to_json({**trace.case.fields, "input": trace.case.input, "sources": trace.case.sources})
     root = client.start_trace(trace.skill, "CHAIN", asked, {"usage": to_json(trace.usage)}, tags, place.experiment, at)
     spans = []

@@ -1,8 +1,8 @@
 """One import: choose the requests, store those that are new, and count the rest."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, repeat
 from os import PathLike, fspath
 from pathlib import Path
@@ -12,6 +12,7 @@ from burnish.files.layout import DataFile
 from burnish.files.spool import spooling
 from burnish.ledger import Ledger
 from burnish.ledger.imports import NO_SKILL
+from burnish.records import Trace
 from burnish.traces.importers.conversations import Log, Skipped
 from burnish.traces.importers.formats import FORMATS, sort_by_format
 from burnish.traces.importers.requests import Request, requests_of
@@ -118,21 +119,40 @@ class _Store:
             self.flush()
 
     def flush(self) -> None:
+        """A request that used no skill is stored once, under the first skill that it is imported for."""
         batch, self._batch, self._chars = self._batch, {}, 0
-        stored, traces, revisions = self._imports.digests(batch.keys()), [], {}
-        pruned = self._imports.pruned(batch.keys() - stored.keys())
-        for trace_id, (request, skill) in batch.items():
-            if request.supersedes(stored[trace_id]) if trace_id in stored else trace_id not in pruned:
-                trace, masked = request.trace(skill)
-                traces.append(trace)
+        plain = {own: request.trace_id(NO_SKILL) for own, (request, _) in batch.items() if not request.skills}
+        ids = {*batch, *plain.values()}
+        stored, traces, revisions = self._imports.stored(ids), [], {}
+        pruned, claimed, claimed_anew = self._imports.pruned(ids - stored.keys()), defaultdict(list), 0
+        for own, (request, skill) in batch.items():
+            trace_id = own if own in stored or own in pruned else plain.get(own, own)
+            if trace_id in stored and stored[trace_id].skill not in (skill, NO_SKILL):
+                trace_id = own
+            known = stored.get(trace_id)
+            is_newer = request.supersedes(known.digest) if known else trace_id not in pruned
+            if is_claimed := known and known.skill == NO_SKILL != skill:
+                claimed[skill].append(trace_id)
+                claimed_anew += is_newer
+            if is_newer or is_claimed:
+                trace = self._counted(request, skill)
+            if is_newer:
+                traces.append(replace(trace, id=trace_id))
                 revisions[trace_id] = request.revision
-                self.masked.update(masked)
-                self.skills[skill] += 1
-                self.failures += any(f.score is not None and not f.passed for f in trace.attempts[0].verdict.findings)
+        for skill, taken in claimed.items():
+            self._imports.claim(taken, skill)
         added, replaced = self._imports.merge(traces, revisions) if traces else (0, 0)
+        added, replaced = added + sum(map(len, claimed.values())), replaced - claimed_anew
         self.imported += added
         self.updated += replaced
         self.reasons[REPEATED] += len(batch) - added - replaced
+
+    def _counted(self, request: Request, skill: str) -> Trace:
+        trace, masked = request.trace(skill)
+        self.masked.update(masked)
+        self.skills[skill] += 1
+        self.failures += any(f.score is not None and not f.passed for f in trace.attempts[0].verdict.findings)
+        return trace
 
 
 def _why_nothing(files: list[Path], reasons: Counter[str], skill: str | None, used: set[str]) -> str:
