@@ -7,7 +7,6 @@ import argparse
 import json
 import os
 import signal
-import socket
 import sqlite3
 import subprocess
 import tempfile
@@ -23,6 +22,7 @@ from benchmarks.harness import BURNISH, conclude, row, table
 from benchmarks.load import load, slow_model
 from benchmarks.peers import OFFLINE, install
 from tests import world
+from tests.machines import free_port
 
 CLIENTS = 64
 
@@ -40,11 +40,6 @@ def running(command, port, folder):
     finally:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        return taken.getsockname()[1]
 
 
 def measure(name, port, seconds, direct, process=None, *, kill=False):

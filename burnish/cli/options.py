@@ -1,5 +1,7 @@
 """The arguments that commands share."""
 
+import gc
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -33,9 +35,14 @@ Sources = Annotated[
 
 
 def enter(where: Path, as_json: bool) -> tuple[Workspace, Terminal]:
+    if starting := "burnish.workspace" not in sys.modules:
+        gc.disable()  # modules are no garbage, and looking through them takes a sixth of the start
     from burnish.cli.terminal import Terminal
     from burnish.workspace import Workspace
 
+    if starting:
+        gc.freeze()
+        gc.enable()
     terminal = Terminal(as_json, where)
     return Workspace(where), terminal
 

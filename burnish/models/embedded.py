@@ -11,6 +11,11 @@ import xllamacpp
 
 from burnish.errors import InputError
 
+TUNING = {
+    "n_parallel": 1,  # with more slots, a reply depends on its neighbours
+    "cache_ram_mib": 512,  # of earlier prompts, so that a skill is not read again after each call to the judge
+}
+
 
 @dataclass(frozen=True)
 class Embedded:
@@ -27,17 +32,18 @@ def serve(weights: Path, context: int) -> Embedded:
     """Start the model, or return it if it runs already: roles and workspaces share one copy in memory."""
     with _starting:
         if (weights, context) not in _running:
-            _running[weights, context] = _start(weights, context)
+            _running[weights, context] = start(weights, context)
         return _running[weights, context]
 
 
-def _start(weights: Path, context: int) -> Embedded:
+def start(weights: Path, context: int, **tuning: int) -> Embedded:
     key = secrets.token_urlsafe()  # keeps other users, and pages in a browser, off the port
     params = xllamacpp.CommonParams()
     params.model.path = str(weights)
     params.hostnames, params.api_keys, params.ui = ["127.0.0.1"], [key], False
-    params.n_ctx, params.n_parallel = context, 1
-    params.cache_ram_mib = 0  # the default keeps up to 8 GB of old prompts
+    params.n_ctx = context
+    for name, value in (TUNING | tuning).items():
+        setattr(params, name, value)
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _threads()
     params.verbosity = 0
     try:
