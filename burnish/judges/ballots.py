@@ -13,6 +13,7 @@ from burnish.errors import ModelError
 from burnish.judges.passages import Excerpts
 from burnish.judges.voting import Rule
 from burnish.models import Caller, Model, Reply
+from burnish.models.reply import object_schema
 from burnish.records import Turn
 
 LONE_TRIES = 3
@@ -186,15 +187,12 @@ def _count(reply: dict[str, Any] | Exception, tallies: dict[str, Tally]) -> dict
 
 
 def _schema(ballot: Ballot) -> dict[str, Any]:
-    def closed(properties: dict[str, Any]) -> dict[str, Any]:
-        return {"type": "object", "properties": properties, "required": list(properties)}
-
     def form(ask: Ask) -> dict[str, Any]:
         lead = (
             {"source": {"enum": [0, *ballot.sources]}}
             if ask.cites
             else {"reason": {"type": "string", "maxLength": 200}}
         )
-        return closed({**lead, "answer": {"enum": list(ask.scores)}})
+        return object_schema({**lead, "answer": {"enum": list(ask.scores)}})
 
-    return closed({key: form(ask) for key, ask in ballot.asks.items()})
+    return object_schema({key: form(ask) for key, ask in ballot.asks.items()})

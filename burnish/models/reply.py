@@ -66,6 +66,11 @@ class Reply:
         return dict(own)
 
 
+def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
+    """The JSON schema of a reply, or a part of one, that has all of these."""
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
 def _bare(text: str) -> str:
     return re.sub(r"[\W_]", "", text)
 

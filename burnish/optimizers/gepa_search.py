@@ -5,11 +5,11 @@ from random import Random
 from typing import Any
 
 from gepa.api import optimize
-from gepa.core.adapter import EvaluationBatch
 from gepa.gepa_utils import find_dominator_programs
 
 from burnish.optimizers.escape import escaping, landing
-from burnish.optimizers.evaluator import mean_score, paired_gains
+from burnish.optimizers.evaluator import paired_gains
+from burnish.optimizers.gepa_scores import Batch, Scores
 from burnish.optimizers.search import Search
 from burnish.records import Candidate, Case, Rollout
 
@@ -45,7 +45,7 @@ class _Bridge:
     def __init__(self, search: Search) -> None:
         self._search = search
         self._candidates = {search.seed.id: search.seed}
-        self._scores: dict[tuple[str | None, str], float] = {}
+        self._scores = Scores()
         self._random = Random(search.random_seed)
         self._left = search.rollouts_left
         self._idle = 0
@@ -61,21 +61,12 @@ class _Bridge:
         batch, self._queue = self._queue[:size], self._queue[size:]
         return batch
 
-    def evaluate(
-        self, batch: list[Case], candidate: dict[str, str], capture_traces: bool = False
-    ) -> EvaluationBatch[Rollout, Rollout]:
+    def evaluate(self, batch: list[Case], candidate: dict[str, str], capture_traces: bool = False) -> Batch:
         known = self._known(candidate)
-        rollouts = self._search.evaluate(known, batch)
-        # The engine needs a number in every cell. An unmeasured one repeats the parent's, so it moves nothing.
-        for rollout in rollouts:
-            neutral = self._scores.get((known.parent, rollout.case.id), mean_score(rollouts) or 0.0)
-            self._scores[known.id, rollout.case.id] = (
-                neutral if rollout.verdict.score is None else rollout.verdict.score
-            )
-        return EvaluationBatch(rollouts, [self._scores[known.id, case.id] for case in batch], rollouts)
+        return self._scores.batch(known, self._search.evaluate(known, batch))
 
     def make_reflective_dataset(
-        self, candidate: dict[str, str], eval_batch: EvaluationBatch[Rollout, Rollout], components_to_update: list[str]
+        self, candidate: dict[str, str], eval_batch: Batch, components_to_update: list[str]
     ) -> dict[str, list[dict[str, Rollout]]]:
         return {name: [{"rollout": rollout} for rollout in eval_batch.outputs] for name in components_to_update}
 

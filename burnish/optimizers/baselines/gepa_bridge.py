@@ -23,9 +23,10 @@ from burnish.optimizers.baselines.candidates import no_change, rewritten, steps_
 from burnish.optimizers.baselines.overrides import original, overriding, without_logs
 from burnish.optimizers.baselines.reflector import Reflector
 from burnish.optimizers.escape import escaping, landing
-from burnish.optimizers.evaluator import Cell, mean_score, paired_gains
+from burnish.optimizers.evaluator import Cell, paired_gains
+from burnish.optimizers.gepa_scores import Batch, Scores
 from burnish.optimizers.search import Search
-from burnish.records import Candidate, Case, Rollout
+from burnish.records import Candidate, Case
 
 TRIES = 2
 """gepa asks once more when a reflection fails."""
@@ -34,7 +35,6 @@ MOST_IDLE_ROUNDS = 30
 """Reused rollouts are free, so the budget alone would not end a search that has nothing new to try."""
 
 Texts = dict[str, str]
-Batch = EvaluationBatch[Rollout, Rollout]
 Job = tuple[Texts, dict[str, list[dict[str, Any]]], list[str]]
 
 
@@ -53,7 +53,7 @@ class GepaBridge:
         self._proposer = InstructionProposer()
         self._random = Random(search.random_seed)
         self._candidates = {_key(search.seed.components): search.seed}
-        self._scores: dict[tuple[str | None, str], float] = {}
+        self._scores = Scores()
         self._minibatches = count()
         self._state: Any = None
         self._merged = search.seed
@@ -114,18 +114,8 @@ class GepaBridge:
                 nothing: Any = [None] * len(cases)
                 results.append(EvaluationBatch(nothing, [REFUSED_SCORE] * len(cases)))
             else:
-                results.append(self._scored(candidate, list(islice(rollouts, len(cases)))))
+                results.append(self._scores.batch(candidate, list(islice(rollouts, len(cases)))))
         return results
-
-    def _scored(self, candidate: Candidate, rollouts: list[Rollout]) -> Batch:
-        """The engine needs a number in every cell. An unmeasured one repeats the parent's, so it moves nothing."""
-        scores = []
-        for rollout in rollouts:
-            if (score := rollout.verdict.score) is None:
-                score = self._scores.get((candidate.parent, rollout.case.id), mean_score(rollouts) or 0.0)
-            self._scores[candidate.id, rollout.case.id] = score
-            scores.append(score)
-        return EvaluationBatch(rollouts, scores, rollouts)
 
     def make_reflective_dataset(
         self, candidate: Texts, eval_batch: Batch, components_to_update: list[str]

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from burnish.errors import ModelError
 from burnish.models import Model
+from burnish.models.reply import object_schema
 from burnish.optimizers.proposals.evidence import Evidence, NoEditsError
 from burnish.optimizers.proposals.groups import most_telling
 from burnish.records import Edit, Rollout, Turn
@@ -29,19 +30,15 @@ _REWRITE = (
 )
 
 
-def _closed(**properties: Any) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties)}
-
-
 def _schema(text: str, most: int) -> dict[str, Any]:
     """A small model is held to this, so it can quote only lines that the instructions have."""
     rule = {"type": "string", "minLength": 15, "maxLength": LOCAL_RULE_CHARS}
-    forms = [_closed(action={"const": "add"}, text=rule)]
+    forms = [object_schema({"action": {"const": "add"}, "text": rule})]
     if lines := list(dict.fromkeys(line.strip() for line in text.splitlines() if line.strip()))[-40:]:
-        forms.append(_closed(action={"const": "replace"}, old={"enum": lines}, text=rule))
-        forms.append(_closed(action={"const": "delete"}, old={"enum": lines}))
+        forms.append(object_schema({"action": {"const": "replace"}, "old": {"enum": lines}, "text": rule}))
+        forms.append(object_schema({"action": {"const": "delete"}, "old": {"enum": lines}}))
     edits = {"type": "array", "items": {"anyOf": forms}, "minItems": 1, "maxItems": most}
-    return _closed(diagnosis={"type": "string", "maxLength": 400}, edits=edits)
+    return object_schema({"diagnosis": {"type": "string", "maxLength": 400}, "edits": edits})
 
 
 class _Change(BaseModel):
@@ -136,11 +133,8 @@ class Reflection:
             if len(text) >= LOCAL_RULE_CHARS or any(sum(name in case for case in specifics) == 1 for name in named):
                 return False
         # Wording from one case fits that case alone. Wording from several is the very fault to name.
-        return (
-            not sum(shares_phrase(text, case, COPIED_WORDS, unless_in=skill) for case in specifics)
-            == 1
-            < len(specifics)
-        )
+        holders = sum(shares_phrase(text, case, COPIED_WORDS, unless_in=skill) for case in specifics)
+        return holders != 1 or len(specifics) == 1
 
     def _material(self, evidence: Evidence, failures: list[Rollout], setbacks: list[tuple[Edit, str]]) -> str:
         room = self._rooms[evidence.component]
