@@ -186,7 +186,7 @@ def test_a_reply_that_ended_early_is_known_in_each_protocol(name, sent, cut_off)
         assert ask(Model.of("writer", dspy.LM(name, api_base=server.url, api_key="none"))).cut_off == cut_off
 
 
-def test_a_service_tier_that_dspy_does_not_know_has_the_usual_price(answering, monkeypatch):
+def test_groq_s_usual_service_tier_has_the_listed_price(answering, monkeypatch):
     monkeypatch.setenv("GROQ_API_KEY", "none")
     url = answering(body({"finish_reason": "stop"}, service_tier="on_demand"))
     model = model_at(url, "groq/openai/gpt-oss-120b")

@@ -23,10 +23,11 @@ def cost_of(response: Any, lm: Any, spec: ModelSpec) -> float | None:
     if not isinstance(lm.engine, str) or (spec.server and spec.model.startswith("openai/")):
         return None  # someone else's server charges its own prices, whatever the model is called
     if (route := select_backend(lm)).native:  # DSPy ships LiteLLM's table, which spares a five-second import
-        names = {"provider": route.resolution.provider, "requested_model": route.resolution.model}
-        cost, _ = costs.estimate_cost(response, **names)
-        if cost is None and response.provider_data:  # DSPy has no price for a tier such as Groq's usual `on_demand`
-            cost, _ = costs.estimate_cost(replace(response, provider_data=None), **names)
+        if (response.provider_data or {}).get("service_tier") == "on_demand":  # Groq's usual one, unknown to DSPy
+            response = replace(response, provider_data=None)
+        cost, _ = costs.estimate_cost(
+            response, provider=route.resolution.provider, requested_model=route.resolution.model
+        )
         return None if cost is None else float(cost)
     import litellm
 
