@@ -26,7 +26,9 @@ _UNSEEN = {
 class Settings(BaseModel):
     """A block of a YAML file. An unknown key is an error that suggests the nearest one."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -1,17 +1,18 @@
 """Amounts, tense and the age of sources, checked by code alone."""
 
 from collections.abc import Sequence
-from typing import ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import Field
 
 from burnish.judges.check import Check, Judging
-from burnish.language.confusions import Match, compare
 from burnish.language.dates import last_day_of
-from burnish.language.index import Index, Place, indexed
 from burnish.language.sentences import sentences
-from burnish.language.tense import clashes
 from burnish.records import Finding, Flag
+
+if TYPE_CHECKING:  # their patterns are slow to compile, and every command loads this file
+    from burnish.language.confusions import Match
+    from burnish.language.index import Index, Place
 
 _MOST_NAMED = 5
 _KOREAN = {"scale": "자릿수", "unit": "단위", "currency": "통화", "past": "과거", "future": "미래"}
@@ -35,6 +36,9 @@ class Facts(Check):
     """Let the gate hold a case with a stale source before it pays for a draft."""
 
     def run(self, judging: Judging) -> Sequence[Finding]:
+        from burnish.language.confusions import compare
+        from burnish.language.index import Index, indexed
+
         sources = [indexed(text) for text in (*(source.text for source in judging.sources), judging.case.text)]
         written = list(dict.fromkeys(sentences(judging.output)))
         draft = [Index(sentence) for sentence in written]
@@ -100,6 +104,8 @@ def _quoted(judging: Judging, place: Place) -> str:
 
 
 def _tense(judging: Judging, draft: dict[str, Index], sources: Sequence[Index]) -> Finding:
+    from burnish.language.tense import clashes
+
     flags, today, texts = [], judging.today, [source.text for source in sources]
     for sentence, index in draft.items():
         for written, tense, evidence in clashes(index.text, today, texts):
