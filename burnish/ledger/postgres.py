@@ -20,6 +20,10 @@ from burnish.records import digest
 CONNECTIONS = 8
 POLL_SECONDS = 0.05
 BATCH = 2000
+_WRITERS = text(
+    "SELECT virtualtransaction FROM pg_locks WHERE relation = 'traces'::regclass AND mode = 'RowExclusiveLock' "
+    "AND granted AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+)
 _log = logging.getLogger("burnish")
 
 
@@ -27,6 +31,8 @@ def parse_url(url: str) -> URL:
     """Its message never repeats the text, which may hold a password."""
     with suppress(ArgumentError, ValueError):
         if (parsed := make_url(url)).drivername in ("postgres", "postgresql", "postgresql+psycopg"):
+            if "@" in f"{parsed.host}{parsed.database}":  # the rest of the password, which errors would show
+                raise InputError("The ledger's URL has a second @. In a password write it as %40, or use PGPASSWORD.")
             return parsed.set(drivername="postgresql")
     raise InputError("The ledger's URL must look like postgresql://USER@HOST:5432/DATABASE.")
 
@@ -37,7 +43,8 @@ class Postgres(Database):
     def __init__(self, url: str, local: Path) -> None:
         """A database that is new takes in all that the `local` ledger holds."""
         parsed = parse_url(url)
-        for secret in (parsed.password, parsed.query.get("password")):
+        hidden = [name for name in parsed.query if name.endswith(("password", "secret"))]
+        for secret in (parsed.password, *(parsed.query[name] for name in hidden)):
             remember(str(secret or ""))
         try:
             engine = create_engine(
@@ -53,8 +60,10 @@ class Postgres(Database):
             raise InputError('PostgreSQL needs the extra: pip install ".[postgres]" in a clone of Burnish.') from None
         self._local, self._held, self._guard = local, set[int](), threading.Lock()
         self._locker: Connection | None = None
-        public = parsed._replace(password=None).difference_update_query(["password"])
+        public = parsed._replace(password=None).difference_update_query(hidden)
         super().__init__(local.parent, public.render_as_string(), engine)
+        if local.exists():
+            self._warn_if_passed_over(Sqlite(local))
 
     @contextmanager
     def lock(self, name: str, timeout: float = -1) -> Iterator[None]:
@@ -71,10 +80,22 @@ class Postgres(Database):
                 self._session().execute(select(func.pg_advisory_unlock(key)))
 
     def last_trace(self) -> int:
-        """Numbers are drawn before the commit, so this waits for the transactions that have drawn one."""
-        with self.write() as connection:
-            connection.execute(text("LOCK TABLE traces IN SHARE MODE"))
-            return int(connection.scalar(select(func.max(schema.traces.c.number))) or 0)
+        """Numbers are drawn before the commit, so this waits for the transactions that may have drawn one.
+
+        Locking the table would do that too, but every request would queue behind the lock while a vacuum runs.
+        """
+        last, writers = super().last_trace(), set(self.rows(_WRITERS))
+        while writers and (writers := writers.intersection(self.rows(_WRITERS))):
+            time.sleep(POLL_SECONDS)
+        return last
+
+    def _warn_if_passed_over(self, local: Sqlite) -> None:
+        if local.id != self.id and local.rows(select(schema.live.c.skill).limit(1)):
+            _log.warning(
+                f"{self.name} was set up without {local.name}, so it knows nothing of the versions, sealed cases and "
+                "looks there. To bring those along, name an empty database and open it from this workspace first. "
+                "To do without them, move that file away."
+            )
 
     @cached_property
     def _reader(self) -> Engine:
@@ -101,7 +122,9 @@ class Postgres(Database):
         is_new = not inspect(connection).has_table("alembic_version")
         super()._migrate(connection)
         if is_new and self._local.exists():
-            _log.warning("Copying %s into %s.", self._local, self.name)
+            _log.warning(
+                "Copying %s into %s. The file stays as a backup, which `prune` leaves alone.", self._local, self.name
+            )
             _copy(Sqlite(self._local), connection)
 
 
