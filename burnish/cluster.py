@@ -6,8 +6,11 @@ into the shared ledger as it comes.
 
 import os
 import tempfile
+import threading
+import time
+from _thread import interrupt_main
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -20,11 +23,15 @@ from burnish.experiments.fingerprint import Fingerprint
 from burnish.experiments.subject import Subject
 from burnish.files.settings import MAX_BYTES, parse_yaml
 from burnish.files.text import read_text
+from burnish.ledger import Ledger
+from burnish.ledger.redaction import redact
 from burnish.records import digest
 from burnish.skills.document import DRAFTS
 from burnish.wiring import Wiring
 
 TRIES = 5
+POLL_SECONDS = 0.5
+STOP_SECONDS = 150
 MOST_BYTES = 500_000_000
 _opened: dict[str, tuple[tempfile.TemporaryDirectory[str], Subject]] = {}
 
@@ -58,9 +65,10 @@ class Parcel:
 
 
 class Cluster:
-    def __init__(self, ray: Any, parcel: Parcel) -> None:
-        self._ray, self._parcel, self._key = ray, ray.put(parcel), digest(os.urandom(16))
-        self._started: list[Any] = []
+    def __init__(self, ray: Any, parcel: Parcel, ledger: Ledger) -> None:
+        self._ray, self._parcel, self._key = ray, ray.put(parcel), f"cluster/{digest(os.urandom(16))}"
+        self._ledger = ledger
+        self._pending: dict[int, Any] = {}
 
     @property
     def workers(self) -> int:
@@ -68,15 +76,17 @@ class Cluster:
 
     def each[R](self, job: Callable[..., R], parts: Sequence[tuple[Any, ...]]) -> Iterator[R]:
         task = self._ray.remote(max_retries=TRIES - 1, scheduling_strategy="SPREAD")(_work)
-        self._started = [task.remote(self._parcel, self._key, job, part) for part in parts]
         try:
-            for started in self._started:
+            for number, part in enumerate(parts):
+                self._pending[number] = task.remote(self._parcel, self._key, number, job, part)
+            for number in range(len(parts)):
                 try:
-                    result = self._ray.get(started)
+                    result = self._ray.get(self._pending[number])
                 except self._ray.exceptions.RayError as error:
                     raise StoppedError(
                         f"The cluster gave a part up: {describe(error).strip().splitlines()[-1]}"
                     ) from None
+                del self._pending[number]
                 if isinstance(result, BurnishError):
                     raise result
                 yield result
@@ -84,12 +94,17 @@ class Cluster:
             self.stop()
 
     def stop(self) -> None:
-        """Like Ctrl-C, this lets each worker record the calls that it has in flight."""
-        started, self._started = self._started, []
-        for task in started:
-            self._ray.cancel(task)
-        if started:
-            self._ray.wait(started, num_returns=len(started), timeout=150)
+        """Waits while each worker records the calls that it has in flight.
+
+        It goes through the ledger, because `ray.cancel` of a task that is just ending can abort this process.
+        """
+        pending, self._pending, ends = self._pending, {}, time.monotonic() + STOP_SECONDS
+        with suppress(StoppedError, TimeoutError):  # a broken ledger stops the workers too
+            if pending:
+                self._ledger.exports.set_mark(self._key, {"stopped": True})
+            for number in pending:
+                with self._ledger.database.lock(f"{self._key}/{number}", max(0, ends - time.monotonic())):
+                    pass
 
 
 @contextmanager
@@ -116,7 +131,7 @@ def cluster_at(address: str | None, wiring: Wiring, subject: Subject, today: dat
             raise InputError(
                 f"The Ray cluster at {address} cannot be used: {describe(error).splitlines()[0]}"
             ) from None
-    cluster = Cluster(ray, parcel)
+    cluster = Cluster(ray, parcel, subject.ledger)
     try:
         yield cluster
     finally:
@@ -125,11 +140,40 @@ def cluster_at(address: str | None, wiring: Wiring, subject: Subject, today: dat
             ray.shutdown()
 
 
-def _work(parcel: Parcel, key: str, job: Callable[..., Any], part: tuple[Any, ...]) -> Any:
+def _work(parcel: Parcel, key: str, number: int, job: Callable[..., Any], part: tuple[Any, ...]) -> Any:
     try:
-        return job(parcel.subject(key), *part)
+        subject = parcel.subject(key)
+        with subject.ledger.database.lock(f"{key}/{number}"), _until_stopped(subject.ledger, key):
+            return job(subject, *part)
+    except KeyboardInterrupt:
+        return StoppedError("A worker was interrupted.")
     except BurnishError as error:  # returned, since Ray would wrap it in a traceback
         return error
+    except Exception as error:  # only this machine knows its own keys, and so can mask them
+        return StoppedError(f"A worker met {redact(describe(error))}")
+
+
+@contextmanager
+def _until_stopped(ledger: Ledger, key: str) -> Iterator[None]:
+    """`Cluster.stop` reaches the block as Ctrl-C would. Ray runs a task on its worker's main thread."""
+    ended = threading.Event()
+
+    def watch() -> None:
+        while not ended.wait(POLL_SECONDS):
+            with suppress(StoppedError):
+                if ledger.exports.mark(key):
+                    interrupt_main()
+                    return
+
+    if ledger.exports.mark(key):
+        raise KeyboardInterrupt
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        watcher.join()
 
 
 def _files_of(wiring: Wiring, subject: Subject) -> dict[str, bytes]:

@@ -58,7 +58,7 @@ def postgres(password):
             shutil.chown(folder, **user)
         create = [programs / "initdb", "-NU", "burnish", "-Ascram-sha-256", "-EUTF8", "--pwfile=password", "data"]
         subprocess.run(create, cwd=folder, check=True, capture_output=True, **user)
-        command = [programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", folder]
+        command = [programs / "postgres", "-F", "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", folder]
         with group(command, cwd=folder, stderr=subprocess.DEVNULL, **user) as server:
             until(lambda: not subprocess.call([programs / "pg_isready", "-qh127.0.0.1", f"-p{port}"]), server)
             yield f"postgresql://burnish@127.0.0.1:{port}"

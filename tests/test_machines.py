@@ -6,7 +6,9 @@ import signal
 import subprocess
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from unittest.mock import Mock
 
 import httpx
 import psycopg
@@ -15,9 +17,12 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import burnish
+from burnish.cluster import Cluster, _work
+from burnish.errors import StoppedError
 from burnish.ledger import Ledger, schema
 from tests import machines, world
 from tests.test_learn import bring, conversation
+from tests.test_prune import later, prune_a_pipeline  # noqa: F401
 from tests.world import BODY, GOOD_BODY, HEAD, INPUT, SKILL, skill_file
 
 pytestmark = pytest.mark.machines
@@ -119,6 +124,47 @@ def test_gateways_share_one_queue_and_one_live_version(shared, serve):
     assert [change.action for change in one.history(SKILL)] == ["adopt", "canary", "promote", "rollback", "edit"]
 
 
+@pytest.mark.parametrize("stale", [HEAD + BODY + "Be brief.\n", (HEAD + BODY).replace("\n", "\r\n")])
+def test_an_edit_in_a_stale_checkout_does_not_undo_a_promotion(shared, caplog, stale):
+    one, laptop = shared("one", config={"require_promotion": True}), shared("laptop")
+    one.live(SKILL)
+    skill_file(one).write_text(HEAD + GOOD_BODY)
+    one.promote(SKILL, hand_edit=True, force=True, reason="Better.")
+    skill_file(laptop).write_bytes(stale.encode())
+    assert (laptop.live(SKILL).number, skill_file(laptop).read_bytes()) == (2, stale.encode())
+    assert "like an edit of version 1" in caplog.text
+    skill_file(laptop).write_text(HEAD + BODY)
+    assert (laptop.live(SKILL).number, skill_file(laptop).read_text()) == (2, HEAD + GOOD_BODY)
+    assert f"rollback {SKILL} --to 1" in caplog.text
+    skill_file(laptop).write_text(HEAD + GOOD_BODY.replace("12", "10"))
+    assert laptop.live(SKILL).number == 3
+    skill_file(laptop).write_bytes(stale.encode())
+    assert laptop.promote(SKILL, hand_edit=True, force=True, reason="Meant.").content == stale.encode()
+
+
+def test_a_history_that_was_not_taken_along_is_pointed_out(make, shared, url, monkeypatch, caplog):
+    (local := make("local")).live(SKILL)
+    shared("first").live(SKILL)
+    monkeypatch.setenv("BURNISH_LEDGER_URL", url)
+    burnish.Workspace(local.root).live(SKILL)
+    assert "knows nothing of the versions, sealed cases" in caplog.text
+
+
+def test_the_export_waits_for_a_trace_in_flight_and_holds_up_no_request(shared, url):
+    workspace = shared(body=GOOD_BODY)
+    workspace.run(SKILL, INPUT)
+    with ThreadPoolExecutor(2) as pool, psycopg.connect(url) as slow:
+        slow.execute("LOCK TABLE traces IN ROW EXCLUSIVE MODE")
+        last = pool.submit(workspace._ledger.database.last_trace)
+        assert wait([last], 0.3).not_done
+        assert pool.submit(workspace.run, SKILL, INPUT).result(30).status == "shipped"
+    assert last.result() in (1, 2)
+
+
+def test_pruning_works_alike_on_postgresql(shared, later, models):  # noqa: F811
+    prune_a_pipeline(shared(body=GOOD_BODY, retries=0), later, models)
+
+
 def test_two_machines_cannot_evolve_one_skill_at_once(shared, models):
     one, other, started, go_on = shared("one"), shared("other"), threading.Event(), threading.Event()
     models.writer = lambda request: started.set() or (go_on.wait(60) and world.write(request))
@@ -155,11 +201,38 @@ def test_a_wrong_address_is_explained_without_its_password(workspace, postgres, 
     monkeypatch.setenv("BURNISH_LEDGER_URL", postgres.replace("burnish@", "burnish:hunter2@"))
     refused = cli("status")
     assert (refused.status, "authentication failed" in refused.err, "hunter2" in refused.err) == (1, True, False)
+    monkeypatch.setenv("BURNISH_LEDGER_URL", postgres.replace("burnish@", "burnish:my@hunter2@"))
+    refused = cli("status")
+    assert (refused.status, "%40" in refused.err, "hunter2" in refused.err) == (2, True, False)
     monkeypatch.delenv("BURNISH_LEDGER_URL")
     assert "Put it on PostgreSQL" in cli("eval", SKILL, "--ray", "auto").err
     world.change(workspace.root / "burnish.yaml", "tracking:", "ledger: postgresql://a:hunter2@db/x\ntracking:")
     refused = cli("status")
     assert (refused.status, "PGPASSWORD" in refused.err, "hunter2" in refused.err) == (2, True, False)
+
+
+def test_stopping_interrupts_a_part_that_runs_and_keeps_the_others_from_starting(shared):
+    """With a stand-in for Ray that only queues, so that the parts can run on this thread as they do on a worker."""
+    workspace, queued, steps = shared(), [], []
+    subject = workspace._wiring.subject(SKILL)
+    ray = Mock(put=lambda parcel: parcel, exceptions=Mock(RayError=OSError))
+    ray.remote()().remote = lambda *task: queued.append(task)
+    spread = Cluster(ray, Mock(subject=lambda key: subject), subject.ledger)
+    stopper = threading.Thread(target=lambda: (spread.stop(), steps.append("stopped")))
+
+    def job(subject):
+        stopper.start()
+        try:
+            for _ in range(600):
+                time.sleep(0.05)
+        finally:
+            steps.append("recorded")
+
+    next(results := spread.each(job, [(), (), ()]))
+    assert [type(_work(*task)) for task in queued[1:]] == [StoppedError, StoppedError]
+    stopper.join()
+    results.close()
+    assert steps == ["recorded", "stopped"]
 
 
 @pytest.fixture(scope="module")
