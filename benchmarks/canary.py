@@ -28,8 +28,7 @@ def main():
     found = {}
     for share, live, canary in [
         *((0.5, 0.8, canary) for canary in (0.85, 0.8, 0.75, 0.7, 0.5)),
-        *((0.1, 0.8, canary) for canary in (0.8, 0.7)),
-        *((0.5, 0.97, canary) for canary in (0.97, 0.92)),
+        (0.1, 0.8, 0.8),
     ]:
         ends = np.array([requests_until_rollback(seed, share, live, canary, LONG) for seed in range(SEEDS)])
         soon, ever = found[share, live, canary] = np.mean(ends <= WITHIN), np.mean(ends <= LONG)

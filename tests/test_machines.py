@@ -165,6 +165,15 @@ def test_pruning_works_alike_on_postgresql(shared, later, models):  # noqa: F811
     prune_a_pipeline(shared(body=GOOD_BODY, retries=0), later, models)
 
 
+def test_a_machine_that_cannot_write_its_files_can_promote(shared, monkeypatch):
+    one, other = shared("one"), shared("other")
+    one.live(SKILL)
+    skill_file(one).write_text(f"{HEAD}{BODY}Be brief.\n")
+    run = one.evolve(SKILL, 100).run
+    monkeypatch.setattr("burnish.skills.versions.write_atomically", Mock(side_effect=PermissionError))
+    assert (other.promote(SKILL).run, skill_file(other).read_text()) == (run, HEAD + BODY)
+
+
 def test_two_machines_cannot_evolve_one_skill_at_once(shared, models):
     one, other, started, go_on = shared("one"), shared("other"), threading.Event(), threading.Event()
     models.writer = lambda request: started.set() or (go_on.wait(60) and world.write(request))

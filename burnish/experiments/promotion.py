@@ -127,7 +127,8 @@ def objection_to(subject: Subject, evidence: Evidence, live: Version, *, elsewhe
     if report.outcome != "improved":
         return f"Run {report.run} ended {report.outcome.replace('_', ' ')}. {report.reason}"
     changes = evidence.fingerprint.changes(Fingerprint.of(subject, live, subject.file_cases()), elsewhere=elsewhere)
-    if subject.skill.on_disk() not in (live.content, evidence.content.encode()):
+    file = subject.skill.on_disk()
+    if file not in (live.content, evidence.content.encode()) and not subject.skill.is_behind(file):
         changes.append(str(subject.skill.path))
     if changes:
         return f"The evidence of run {report.run} does not hold here, because these changed: {'; '.join(changes)}."

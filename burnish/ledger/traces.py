@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Row, delete, func, insert, select, update
+from sqlalchemy import Row, delete, func, insert, select, update
 
 from burnish.ledger.actors import actor_name
 from burnish.ledger.database import Database
@@ -64,18 +64,8 @@ class Traces:
 
     def reasons(self, skill: str) -> Counter[str | None]:
         """Why requests were held. Those that shipped count under None."""
-        return self._count(traces.c.reason, traces.c.skill == skill)
-
-    def first_verdicts(self, skill: str, version: int | None = None) -> Counter[str | None]:
-        """Of the requests for which a draft was written."""
-        which = [traces.c.skill == skill, traces.c.first_verdict != "none"]
-        return self._count(traces.c.first_verdict, *which, *([traces.c.version == version] if version else []))
-
-    def _count(self, column: ColumnElement[str], *which: ColumnElement[bool]) -> Counter[str | None]:
-        rows = self._database.rows(
-            select(column.label("kind"), func.count().label("n")).where(GATED, *which).group_by(column)
-        )
-        return Counter({row.kind: row.n for row in rows})
+        query = select(traces.c.reason, func.count()).where(GATED, traces.c.skill == skill).group_by(traces.c.reason)
+        return Counter({reason: number for reason, number in self._database.rows(query)})
 
     def reviews(
         self, *, skill: str | None = None, among: Collection[str] | None = None, pending: bool | None = None

@@ -111,6 +111,10 @@ class VersionedSkill:
     def on_disk(self) -> bytes:
         return read_bytes(self.path, MAX_BYTES) if self.path.exists() else b""
 
+    def is_behind(self, file: bytes) -> bool:
+        """Whether it is only an older copy, on a machine that shares its ledger and cannot write its files."""
+        return self.versions.is_shared and any(file == version.content for version in self.versions.all(self.name))
+
     def version(self, number: int) -> Version:
         versions = {str(version.number): version for version in self.versions.all(self.name)}
         if str(number) not in versions:
@@ -188,7 +192,7 @@ class VersionedSkill:
     ) -> None:
         live, file, number = self._still(locked, over), self.on_disk(), target(locked)
         merged = file == next(version.content for version in locked.all() if version.number == number)
-        if file != live.content and digest(file) != live.stale_file and not merged:
+        if file != live.content and digest(file) != live.stale_file and not (merged or self.is_behind(file)):
             if action == "promote":
                 raise RefusedError(f"{self.path} was edited after the run began. Undo the edit, or evolve again.")
             if file and all(file != version.content for version in locked.all()):  # about to be overwritten
