@@ -91,5 +91,5 @@ def prune(
     """Delete old traces for good."""
     workspace, terminal = enter(where, as_json)
     found = workspace.prune(older_than, skill, reviewed=reviewed, dry_run=not yes)
-    told = f"{found.traces:,} traces {'were' if yes else 'would be'} deleted, and {found.kept:,} kept for a review or a pipeline."
+    told = f"{found.traces:,} traces {'were' if yes else 'would be'} deleted, and {found.kept:,} kept as still in use."
     terminal.result(found, told if yes else f"{told} Confirm with --yes.")

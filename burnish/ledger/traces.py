@@ -64,8 +64,8 @@ class Traces:
 
     def reasons(self, skill: str) -> Counter[str | None]:
         """Why requests were held. Those that shipped count under None."""
-        query = select(traces.c.reason, func.count()).where(GATED, traces.c.skill == skill).group_by(traces.c.reason)
-        return Counter({reason: number for reason, number in self._database.rows(query)})
+        query = select(traces.c.reason, func.count().label("n")).where(GATED, traces.c.skill == skill)
+        return Counter({row.reason: row.n for row in self._database.rows(query.group_by(traces.c.reason))})
 
     def reviews(
         self, *, skill: str | None = None, among: Collection[str] | None = None, pending: bool | None = None
