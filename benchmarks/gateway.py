@@ -19,7 +19,7 @@ import psutil
 import yaml
 
 from benchmarks.harness import BURNISH, conclude, row, table
-from benchmarks.load import load, slow_model
+from benchmarks.load import TOKEN, load, slow_model
 from benchmarks.peers import OFFLINE, install
 from tests import world
 from tests.machines import free_port
@@ -30,7 +30,7 @@ CLIENTS = 64
 @contextmanager
 def running(command, port, folder):
     with (folder / "log").open("w") as log:
-        bare = OFFLINE | {"HOME": str(folder)}
+        bare = OFFLINE | {"HOME": str(folder), "LITELLM_MASTER_KEY": TOKEN, "BURNISH_GATEWAY_TOKEN": TOKEN}
         process = subprocess.Popen(command, stdout=log, stderr=log, cwd=folder, env=bare, start_new_session=True)
     try:
         while not load(port, 1, 0.3).ids:

@@ -4,6 +4,7 @@ import asyncio
 import json
 import multiprocessing
 import re
+import secrets
 import socket
 import time
 from contextlib import contextmanager, suppress
@@ -15,6 +16,7 @@ import uvloop
 from tests import world
 
 MODEL_SECONDS = 0.2
+TOKEN = f"sk-{secrets.token_hex(32)}"
 _LENGTH = re.compile(rb"content-length: *(\d+)", re.IGNORECASE)
 
 
@@ -70,6 +72,7 @@ class Load:
 def load(port, clients, seconds, then=None):
     """Each client asks again as soon as it is answered. `then` is called at the end, while they still do."""
     done, numbers, ends = Load(), count(), time.perf_counter() + seconds
+    bearer = f"authorization: Bearer {TOKEN}"
 
     async def client():
         with suppress(ConnectionError, asyncio.IncompleteReadError):
@@ -77,7 +80,9 @@ def load(port, clients, seconds, then=None):
             while then or time.perf_counter() < ends:
                 asked = {"model": world.SKILL, "messages": [{"role": "user", "content": world.venue(next(numbers))}]}
                 started = time.perf_counter()
-                writer.write(_framed(f"POST /v1/chat/completions HTTP/1.1\r\nhost: 127.0.0.1:{port}", asked))
+                writer.write(
+                    _framed(f"POST /v1/chat/completions HTTP/1.1\r\nhost: 127.0.0.1:{port}\r\n{bearer}", asked)
+                )
                 head, body = await _message(reader)
                 if not head.startswith(b"HTTP/1.1 200"):
                     done.failed += 1

@@ -1,6 +1,7 @@
 """How alike short texts are, by their words."""
 
 import math
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import chain
@@ -16,18 +17,22 @@ COMMONEST_ZIPF = 5.6
 _WORD = regex.compile(r"\w+")
 
 
-def similarities(texts: Sequence[str]) -> NDArray[np.float64]:
-    """The cosine between each two texts, from 0 to 1. A word counts for less the more different texts have it."""
-    numbers = {text: number for number, text in enumerate(dict.fromkeys(texts))}
+def similarities(texts: Sequence[str], start: int = 0) -> NDArray[np.float64]:
+    """The cosine, from 0 to 1, of each text from `start` on with every text. A common word counts for less."""
+    numbers = {text: number for number, text in enumerate(dict.fromkeys([*texts[start:], *texts]))}
+    asked = len(set(texts[start:]))
     holders: defaultdict[str, list[int]] = defaultdict(list)
     for text, number in numbers.items():
         for word in Counter(_WORD.findall(fold(text))):
             holders[word].append(number)
-    products = np.zeros((len(numbers), len(numbers)))
-    for rows in holders.values():
-        products[np.ix_(rows, rows)] += math.log((len(numbers) + 1) / len(rows)) ** 2
+    products, squares = np.zeros((asked, len(numbers))), np.zeros(len(numbers))
+    for columns in holders.values():
+        weight = math.log((len(numbers) + 1) / len(columns)) ** 2
+        squares[columns] += weight
+        if rows := columns[: bisect_left(columns, asked)]:
+            products[np.ix_(rows, columns)] += weight
     order = [numbers[text] for text in texts]
-    return _cosines(products)[np.ix_(order, order)]
+    return _cosines(products, squares)[np.ix_(order[start:], order)]
 
 
 def common_ground(texts: Sequence[str]) -> NDArray[np.float64]:
@@ -47,7 +52,8 @@ def common_ground(texts: Sequence[str]) -> NDArray[np.float64]:
     for row, bag in enumerate(bags):
         for word in bag & recurring.keys():
             weights[row, columns[word]] = rarity[word] * math.sqrt(math.log(recurring[word]))
-    return _cosines((weights.tocsr() @ weights.T).toarray())
+    products = (weights.tocsr() @ weights.T).toarray()
+    return _cosines(products, products.diagonal())
 
 
 def clusters(alike: NDArray[np.float64], least: float) -> list[list[int]]:
@@ -64,6 +70,6 @@ def clusters(alike: NDArray[np.float64], least: float) -> list[list[int]]:
     return sorted(groups.values(), key=len, reverse=True)
 
 
-def _cosines(products: NDArray[np.float64]) -> NDArray[np.float64]:
-    lengths = np.sqrt(products.diagonal()) + 1e-12
-    return np.asarray(products / np.outer(lengths, lengths))
+def _cosines(products: NDArray[np.float64], squares: NDArray[np.float64]) -> NDArray[np.float64]:
+    lengths = np.sqrt(squares) + 1e-12
+    return np.asarray(products / np.outer(lengths[: len(products)], lengths))

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections import Counter
+from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -14,6 +15,9 @@ _TYPOGRAPHY = str.maketrans("’‘“”–—‐", "''\"\"---")
 _SPACED = r"[[\p{L}\p{N}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]]"
 _WORD = regex.compile(rf"\d+(?:[.,]\d+)+|{_SPACED}+(?:'\p{{L}}+)?|[\p{{L}}\p{{N}}]", regex.V1)
 _ROUGE_WORD = regex.compile(rf"(?:{_SPACED}\p{{M}}*)+|[\p{{L}}\p{{N}}]\p{{M}}*", regex.V1)
+_JOINED = regex.compile(f"{_SPACED}{{2}}", regex.V1)
+_HYPHEN = regex.compile(r"(?<=\p{L})-(?=\p{L})")
+_NUMBER_BEGUN, _NUMBER_GOES_ON = regex.compile(r"\d(?:[.,]|[천만억조]+ ?)$"), regex.compile(r"\d[.,]\d")
 _NEGATIONS = frozenset({"no", "not", "never", "cannot", "neither", "none", "nothing", "without"})
 _CONTENT = ("NN", "NP", "NR", "VV", "VA", "XR", "MM", "MA", "IC", "SL", "SH", "SN", "W_")
 _NEGATING_PREFIXES = frozenset("불부비미무")
@@ -53,8 +57,8 @@ def mentions(text: str, phrase: str, *, inflected: bool = True) -> bool:
     """Whether the phrase stands in the text as whole words, or in Korean as whole morphemes in any inflection."""
     text, phrase = _folded(text), _folded(phrase)
     if not (HANGUL.search(phrase) and HANGUL.search(text)):
-        return bool(phrase and _whole(phrase).search(text))
-    if places := [at.span() for at in _whole(phrase).finditer(text)]:
+        return any(_whole(text, phrase))
+    if places := list(_whole(text, phrase)):
         starts, ends = _edges(text)
         if any(start in starts and end in ends for start, end in places):
             return True
@@ -97,15 +101,21 @@ def _porter(word: str) -> str:
 _folded = lru_cache(maxsize=512)(fold)
 
 
-@lru_cache(maxsize=4096)
-def _whole(phrase: str) -> regex.Pattern[str]:
-    """Matches `pub` but not `public`, and `20` but not `20.5`. Scripts that attach endings match anywhere."""
-    before = rf"(?<!{_SPACED})" if regex.match(_SPACED, phrase[0], regex.V1) else ""
-    after = rf"(?!{_SPACED})" if regex.match(_SPACED, phrase[-1], regex.V1) else ""
-    before += r"(?<!\d[.,]|\d[천만억조]+ ?)" if phrase[0].isdigit() else ""
-    after += r"(?![.,]\d)" if phrase[-1].isdigit() else ""
-    words = "[ -]".join(map(regex.escape, regex.split(r"(?<=\p{L})[ -](?=\p{L})", phrase)))
-    return regex.compile(before + words + after, regex.V1)
+def _whole(text: str, phrase: str) -> Iterator[tuple[int, int]]:
+    """Finds `pub` but not `public`, and `20` but not `20.5`. Scripts that attach endings match anywhere.
+
+    Between letters, a hyphen and a space are the same. A pattern for each phrase would take 1 ms to compile.
+    """
+    spaced, wanted, start = text.replace("-", " "), phrase.replace("-", " "), -1
+    while wanted and (start := spaced.find(wanted, start + 1)) >= 0:
+        end = start + len(phrase)
+        before, found, after = text[max(0, start - 12) : start], text[start:end], text[end : end + 2]
+        in_a_word = _JOINED.match(before[-1:] + phrase[0]) or _JOINED.match(phrase[-1] + after[:1])
+        in_a_number = (phrase[0].isdigit() and _NUMBER_BEGUN.search(before)) or _NUMBER_GOES_ON.match(
+            phrase[-1] + after
+        )
+        if not (in_a_word or in_a_number) and _HYPHEN.sub(" ", found) == _HYPHEN.sub(" ", phrase):
+            yield start, end
 
 
 def _edges(text: str) -> tuple[set[int], set[int]]:

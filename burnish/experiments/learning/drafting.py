@@ -117,10 +117,10 @@ class Drafting:
 
     def _new(self, texts: Sequence[str], own: Collection[str]) -> list[str]:
         every = [*self._real, *self.written, *own, *texts]
-        alike, keys = similarities(every) >= SAME, [Case(text).key for text in every]
         kept = list(range(start := len(every) - len(texts)))
+        alike, keys = similarities(every, start) >= SAME, [Case(text).key for text in every]
         for at in range(start, len(every)):
-            if not any(alike[at, other] or keys[at] == keys[other] for other in kept):
+            if not any(alike[at - start, other] or keys[at] == keys[other] for other in kept):
                 kept.append(at)
         return [every[at] for at in kept[start:]]
 
