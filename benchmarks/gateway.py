@@ -94,6 +94,7 @@ def main():
                 peers.append(measure(f"The LiteLLM proxy, {workers} workers", port, 30, direct, process)[0])
     print(json.dumps({"answered": len(answered), "lost after kill -9": len(lost), "exported to MLflow": exported}))
     targets = {"200 requests a second": rate >= 200, "at most 10 ms added": added <= 10, "nothing lost": not lost}
+    targets["the export to MLflow ran meanwhile"] = exported > 0
     conclude(targets | ({"twice the LiteLLM proxy": rate >= 2 * max(peers)} if peers else {}))
 
 

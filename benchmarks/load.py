@@ -22,7 +22,7 @@ _LENGTH = re.compile(rb"content-length: *(\d+)", re.IGNORECASE)
 
 async def _message(reader):
     head = await reader.readuntil(b"\r\n\r\n")
-    return head, await reader.readexactly(int(_LENGTH.search(head)[1]))
+    return head, await reader.readexactly(int(length[1]) if (length := _LENGTH.search(head)) else 0)
 
 
 def _framed(line, payload):
@@ -33,7 +33,10 @@ def _framed(line, payload):
 async def _answer(reader, writer):
     with suppress(ConnectionError, asyncio.IncompleteReadError):
         while True:
-            _, body = await _message(reader)
+            head, body = await _message(reader)
+            if head.startswith(b"GET"):  # the proxy asks for the models as it starts
+                writer.write(_framed("HTTP/1.1 200 OK", {"object": "list", "data": []}))
+                continue
             name, food = re.findall(r"name\[(.*?)\], food\[(.*?)\]", body.decode())[-1]
             await asyncio.sleep(MODEL_SECONDS)
             message = {"role": "assistant", "content": f"{name} is a place with {food} food."}

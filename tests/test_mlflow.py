@@ -41,7 +41,10 @@ def test_every_round_candidate_trace_and_version_is_in_mlflow(make, models, tmp_
     models.reflector = lambda request: edits(next(replies))
     workspace, events = make("a folder #1?", config=TRACKED), []
     served = workspace.run(SKILL, INPUT)
-    report = workspace.evolve(SKILL, 200, optimizer="gepa", sources=["reflector"], on_event=events.append)
+    with monkeypatch.context() as application:
+        application.setenv("OTEL_SDK_DISABLED", "true")
+        application.setenv("MLFLOW_TRACE_SAMPLING_RATIO", "0")
+        report = workspace.evolve(SKILL, 200, optimizer="gepa", sources=["reflector"], on_event=events.append)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", workspace.tracker.uri)
     client = client_of(workspace)
 

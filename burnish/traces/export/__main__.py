@@ -12,6 +12,9 @@ from burnish.traces.tracker import PAGES, TrackingSettings
 
 
 def export(ledger: Ledger, order: dict[str, Any]) -> dict[str, Any]:
+    # These are for the application's own tracing. Here they would drop traces, or send them to its collector.
+    for name in [name for name in os.environ if name.startswith(("OTEL_", "MLFLOW_TRACE_", "MLFLOW_TRACING_"))]:
+        del os.environ[name]
     os.environ["MLFLOW_TRACKING_URI"] = order["uri"]
     os.environ["MLFLOW_ENABLE_ASYNC_TRACE_LOGGING"] = "false"  # the default drops traces under load
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")  # the default waits minutes for a dead server
