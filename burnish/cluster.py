@@ -117,14 +117,16 @@ def cluster_at(address: str | None, wiring: Wiring, subject: Subject, today: dat
     if address.strip() in ("", "local"):
         raise InputError("--ray takes the address of a cluster that is running, such as 10.0.0.5:6379, or `auto`.")
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")  # it would upload the whole folder, .env and all
     try:
         import ray
+        from ray._private import ray_constants
     except ImportError:
         raise InputError('--ray needs the extra: pip install ".[ray]" in a clone of Burnish.') from None
     fingerprint = Fingerprint.of(subject, subject.skill.live(), ())
     parcel = Parcel(subject.name, _files_of(wiring, subject), subject.ledger.database.id, fingerprint, today)
     if own := not ray.is_initialized():
+        # Under `uv run`, Ray would upload the whole folder, .env and all. Its variable is read only at its import.
+        ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = False
         try:
             ray.init(address, logging_level="ERROR", log_to_driver=False)
         except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:

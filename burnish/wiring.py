@@ -40,8 +40,6 @@ from burnish.skills.targets.script import Script
 from burnish.skills.targets.tools import Tools
 from burnish.skills.versions import VersionedSkill
 
-_WATCHED = ("eval.yaml", DEFAULT_FILE)
-
 
 @contextmanager
 def _blaming(place: str) -> Iterator[None]:
@@ -127,8 +125,10 @@ class Wiring:
     def subject(self, name: str) -> Subject:
         """Asked on every request, so that a long-lived process never judges with checks that have been edited."""
         folder, pipeline = self.root / "evals" / name, self._pipeline_path(name)
-        watched = [self.path, pipeline, *sorted(folder.glob("*.py")), *(folder / file for file in _WATCHED)]
+        watched = [self.path, pipeline, *sorted(folder.glob("*.py")), folder / "eval.yaml", folder / DEFAULT_FILE]
         state = [path.read_bytes() for path in watched if path.is_file()]
+        # A check may name any of these, and some are too large to read each time.
+        state += [b"%d" % path.stat().st_mtime_ns for path in sorted(folder.glob("*.json")) if path.is_file()]
         with self._lock:
             known = self._subjects.get(name)
             if known is None or known[0] != state or self._is_stale(known[1]):

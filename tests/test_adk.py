@@ -7,7 +7,8 @@ import pytest
 
 from benchmarks.harness import read_lines
 from burnish import InputError, Judge
-from burnish.files.cases import read_cases
+from burnish.files.cases import as_case, read_cases
+from burnish.judges.adk import _invocation
 from burnish.judges.adk_config import METRICS, REPORTED
 from burnish.records import Draft, Step
 from tests import shop, world
@@ -162,3 +163,19 @@ def test_adks_threshold_alone_decides(tmp_path):
         {"input": "Go.", "expected": "a b c d e"}, "a b c x y"
     )
     assert (verdict.score, verdict.status) == (pytest.approx(0.6), "pass")
+
+
+def test_a_config_of_any_name_is_read_again_when_it_changes(make):
+    config = '{"criteria": {"response_match_score": 0.1}}'
+    workspace = make(checks=[{"kind": "adk_config", "file": "mine.json"}], files={"mine.json": config})
+    case = {"input": "Say it.", "expected": "The Mill has Thai food."}
+    assert workspace.judge(SKILL)(case, "Thai food.").passed
+    (workspace.root / "evals" / SKILL / "mine.json").write_text(config.replace("0.1", "0.9"))
+    assert not workspace.judge(SKILL)(case, "Thai food.").passed
+
+
+def test_adk_sees_the_sources_and_is_not_asked_about_arguments_that_nobody_gave():
+    case = as_case({"input": "Look.", "sources": ["It opened in May."], "expected_tools": ["look"]}, "The case")
+    assert "It opened in May." in _invocation(case, "", {}).user_content.parts[0].text
+    check = {"kind": "adk", "metric": "tool_trajectory_avg_score", "criterion": {"threshold": 1}}
+    assert "arguments" in Judge([check]).obstacle(case)

@@ -11,6 +11,7 @@ import openai
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from burnish.experiments.dataset import build_dataset
 from tests import world
 from tests.server import Answer
 from tests.world import GOOD_BODY, INPUT, SKILL
@@ -258,3 +259,20 @@ def test_a_user_can_complain_of_an_output_that_a_spot_check_rejected(make):
     workspace = make(body=GOOD_BODY, review={"sample": 1})
     workspace.decide(shipped := workspace.run(SKILL, INPUT).trace_id, "reject")
     assert workspace.feedback(shipped, False, "Wrong.").comment == "Wrong."
+
+
+def test_a_conversation_keeps_to_one_split_and_system_messages_tell_requests_apart(good):
+    workspace, url = good
+    for number in range(100, 115):
+        said = [{"role": "user", "content": world.venue(number)}]
+        for told in ("Be brief.", "Be plain."):
+            client_of(url).chat.completions.create(model=SKILL, messages=[{"role": "system", "content": told}, *said])
+        for more in ("Shorter", "Again"):
+            said += [
+                {"role": "assistant", "content": "A place."},
+                {"role": "user", "content": f"{more}: {said[0]['content']}"},
+            ]
+            workspace.run(SKILL, said)
+    data = build_dataset(workspace._wiring.subject(SKILL), [], 1)
+    cases = [*data.train, *data.val, *data.test]
+    assert (len(cases), len({(case.group, case.split) for case in cases})) == (60, 15)

@@ -42,7 +42,7 @@ def deliver_due(ledger: Ledger, settings: WebhookSettings) -> int:
         trace_id, tries = claimed
         pause = min(FIRST_PAUSE * 2 ** min(tries, 20), LONGEST_PAUSE)
         if (result := result_for(ledger, trace_id)).status == "pending":  # a pipeline's later step has yet to run
-            ledger.deliveries.put_off(trace_id, tries + 1, min(pause, 60))
+            ledger.deliveries.put_off(trace_id, min(tries + 1, 5), min(pause, 60))
         elif fault := _send(result, settings):
             _log.warning("The webhook for %s %s. It is tried again in %d s.", trace_id, fault, pause)
             ledger.deliveries.put_off(trace_id, tries + 1, pause)

@@ -26,7 +26,8 @@ def show_status(terminal: Terminal, status: Health | Status) -> None:
         rows = [[health.skill, *_span(health), _reliability(health)] for health in status.skills]
         terminal.table(["skill", *_SPAN, "passing"], rows)
     for canary in filter(None, (health.canary for health in getattr(status, "skills", [status]))):
-        told = f"version {canary.version}, for {canary.share:.0%} of requests, is {canary.state}. {canary.standing}."
+        share = f"{100 * canary.share:g}%"
+        told = f"version {canary.version}, for {share} of requests, is {canary.state}. {canary.standing}."
         terminal.say((f"Canary, {canary.skill}: ", "bold"), told)
     for alarm in status.alarms:
         terminal.say((f"Alarm, {alarm.skill}: ", "bold red"), alarm.message)

@@ -12,6 +12,7 @@ from burnish.files.cases import read_cases
 from burnish.ledger import Ledger
 from burnish.ledger.splits import SplitTable
 from burnish.records import Case, Edit, Finding, Rollout, Split, Trace, Verdict
+from burnish.records.cases import SYSTEM_MESSAGE
 from burnish.records.drafts import RECORDED
 from burnish.skills.pipeline import related
 
@@ -71,14 +72,16 @@ def build_dataset(subject: Subject, own: Sequence[Case], version: int, *, store:
     table, generation = _placed(subject.ledger, subject.name, listed, seen, subject.cases_path, store=store)
     judged = {trace.case.key for trace in traces if _can_be_scored(trace)} - set(by_input)
     again = seen if subject.replays_requests else []
-    fresh = {case.key: case for case in reversed(again) if case.key in judged and not subject.judge.obstacle(case)}
+    fresh = {
+        _request(case): case for case in reversed(again) if case.key in judged and not subject.judge.obstacle(case)
+    }
     cases = [case for case in (*listed, *fresh.values()) if split_of(case, table)]
     family_of = families(cases)
     placed = [replace(case, split=split_of(case, table), group=family_of[keys_of(case)[0]]) for case in cases]
     placed = list({case.content_digest: case for case in placed}.values())
     since = live_since(subject.ledger, subject.name)
     failures = {
-        case.key: Rollout(case, trace.attempts[0].draft, failure)
+        _request(case): Rollout(case, trace.attempts[0].draft, failure)
         for case, trace in zip(seen, traces, strict=True)
         if (trace.version == version or (trace.status == "imported" and trace.started_at >= since))
         and (failure := trace.failure)
@@ -133,6 +136,11 @@ def _placed(
 
     table, generation = ledger.splits.extend(skill, place, store=store)
     return {key: split for key, split in table.items() if split == "test" or (key, True) not in taken}, generation
+
+
+def _request(case: Case) -> tuple[str, str]:
+    """Two with the same words and another system message share a split, and are still two."""
+    return case.key, str(case.get(SYSTEM_MESSAGE, ""))
 
 
 def _can_be_scored(trace: Trace) -> bool:

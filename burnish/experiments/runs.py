@@ -48,8 +48,9 @@ def as_it_stands(ledger: Ledger, run: StoredRun) -> StoredRun:
         with ledger.database.lock(f"evolve-{run.skill}", timeout=0):
             run = ledger.runs.get(run.id) or run
             return replace(run, status="stopped") if run.status == "running" else run
-    except TimeoutError:
-        return run
+    except TimeoutError:  # only the latest of its kind can be the one that holds it
+        latest = ledger.runs.of(run.skill, "comparison" if run.parent else run.kind)[0]
+        return run if latest.id in (run.id, run.parent) else replace(run, status="stopped")
 
 
 def require_cases(subject: Subject, data: Dataset) -> None:

@@ -11,7 +11,11 @@ SHARES: tuple[tuple[Split, float], ...] = (("train", 0.4), ("val", 0.65), ("test
 
 
 def keys_of(case: Case) -> list[str]:
-    return [*([f"group:{digest(case.group.strip().encode())}"] if case.group else []), f"input:{case.key}"]
+    """A chat client sends its history again, so with no group a conversation is known by its opening."""
+    if case.group:
+        return [f"group:{digest(case.group.strip().encode())}", f"input:{case.key}"]
+    opening = case.turn_keys[:1] if case.origin == "production" else []
+    return [f"input:{key}" for key in dict.fromkeys([*opening, case.key])]
 
 
 def families(cases: Sequence[Case]) -> dict[str, str]:

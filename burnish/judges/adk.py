@@ -85,6 +85,10 @@ class Adk(StepCheck):
         return self.metric in _BY_MODEL or "semantic" in as_text(self.criterion)
 
     def missing_field(self, case: Case, draft: Draft | None = None) -> str | None:
+        calls = (call for one in (case, *case.script) for call in one.get("expected_tools", ()))
+        exact = self.metric == "tool_trajectory_avg_score" and not keyed(self.criterion).get("ignore_args")
+        if exact and not self.function and any(call.get("arguments") is None for call in calls):
+            return "arguments"  # to Burnish that means any, and ADK would read it as none
         name = "" if self.function else _EVALUATORS[self.metric][2]
         return name if name and not any(name in one for one in (case, *case.script)) else None
 
@@ -141,5 +145,5 @@ def _expected(case: Case) -> Any:
 def _invocation(case: Case, reply: str, between: dict[str, Any]) -> Any:
     from google.adk.evaluation.eval_case import Invocation
 
-    said, answer = ({"parts": [{"text": text}]} for text in (case.turns[-1].content, reply))
+    said, answer = ({"parts": [{"text": text}]} for text in (case.prompt[-1].content, reply))
     return Invocation.model_validate({"user_content": said, "final_response": answer, "intermediate_data": between})

@@ -117,7 +117,8 @@ class Access:
         if not self._tokens.admits(headers, path):
             from_a_page = request.method == "GET" or headers.get("sec-fetch-dest") == "document"
             if from_a_page and not is_api(path) and "authorization" not in headers:
-                return RedirectResponse("/login" + (f"?{urlencode({'next': path})}" if path != "/" else ""), 303)
+                page = path if request.method == "GET" else "/".join(path.split("/")[:3])  # the one with the form
+                return RedirectResponse("/login" + (f"?{urlencode({'next': page})}" if page != "/" else ""), 303)
             return failure(
                 request, 401, "The token is missing or wrong." if is_api(path) else "That takes the operator's token."
             )
