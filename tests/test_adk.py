@@ -167,7 +167,7 @@ def test_adks_threshold_alone_decides(tmp_path):
 
 def test_a_config_of_any_name_is_read_again_when_it_changes(make):
     config = '{"criteria": {"response_match_score": 0.1}}'
-    workspace = make(checks=[{"kind": "adk_config", "file": "mine.json"}], files={"mine.json": config})
+    workspace = make(checks=[{"kind": "adk_config", "file": "mine.json"}], threshold=0.5, files={"mine.json": config})
     case = {"input": "Say it.", "expected": "The Mill has Thai food."}
     assert workspace.judge(SKILL)(case, "Thai food.").passed
     (workspace.root / "evals" / SKILL / "mine.json").write_text(config.replace("0.1", "0.9"))
