@@ -35,9 +35,13 @@ def exclusively(ledger: Ledger, job: str, refusal: str) -> Iterator[None]:
         yield
 
 
+def _search_lock(skill: str) -> str:
+    return f"evolve-{skill}"
+
+
 def alone(subject: Subject) -> AbstractContextManager[None]:
     refusal = f"'{subject.name}' is being evolved or compared by another process."
-    return exclusively(subject.ledger, f"evolve-{subject.name}", refusal)
+    return exclusively(subject.ledger, _search_lock(subject.name), refusal)
 
 
 def as_it_stands(ledger: Ledger, run: StoredRun) -> StoredRun:
@@ -45,7 +49,7 @@ def as_it_stands(ledger: Ledger, run: StoredRun) -> StoredRun:
     if run.status != "running":
         return run
     try:
-        with ledger.database.lock(f"evolve-{run.skill}", timeout=0):
+        with ledger.database.lock(_search_lock(run.skill), timeout=0):
             run = ledger.runs.get(run.id) or run
             return replace(run, status="stopped") if run.status == "running" else run
     except TimeoutError:  # only the latest of its kind can be the one that holds it
